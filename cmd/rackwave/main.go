@@ -1,0 +1,54 @@
+// Command rackwave starts and restarts database racks safely from Argo CD and Flux.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+// commands holds a constructor for each subcommand, added by its own file.
+var commands []func() *cobra.Command
+
+// errNegative ends a command with status 1: it ran, it has printed its answer,
+// and the answer is no. Every other error is status 2.
+var errNegative = errors.New("negative result")
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	status := run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
+	stop()
+	os.Exit(status)
+}
+
+func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	root := &cobra.Command{
+		Use:           "rackwave",
+		Short:         "Start and restart database racks safely from Argo CD and Flux",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	for _, command := range commands {
+		root.AddCommand(command())
+	}
+	root.SetArgs(args)
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+
+	switch err := root.ExecuteContext(ctx); {
+	case err == nil:
+		return 0
+	case errors.Is(err, errNegative):
+		return 1
+	default:
+		fmt.Fprintln(stderr, "rackwave:", err)
+		return 2
+	}
+}

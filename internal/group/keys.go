@@ -1,0 +1,103 @@
+package group
+
+// Labels that rendering sets.
+const (
+	// LabelGroup holds the group's name, on its racks and on every object that
+	// Rackwave adds. It is never on a database's pod: that would restart it.
+	LabelGroup = "rackwave.io/group"
+	// LabelRole tells the added objects apart. Racks do not carry it.
+	LabelRole = "rackwave.io/role"
+)
+
+// Values of LabelRole.
+const (
+	RolePlan    = "plan"
+	RoleJournal = "journal"
+	RoleHook    = "hook"
+)
+
+// Annotations that rendering sets on a rack.
+const (
+	// AnnotationHash equals Rack.Hash once the engine has applied the rack.
+	AnnotationHash = "rackwave.io/hash"
+	// AnnotationTemplateHash equals Rack.TemplateHash.
+	AnnotationTemplateHash = "rackwave.io/template-hash"
+	// AnnotationConfigHash equals Rack.ConfigHash. It is on the pod template
+	// too when Restart.OnConfigChange is set.
+	AnnotationConfigHash = "rackwave.io/config-hash"
+	// AnnotationStallSeconds is Timeouts.Stall, for the health check.
+	AnnotationStallSeconds = "rackwave.io/stall-seconds"
+)
+
+// Annotations that rendering sets on a rack's pod template.
+const (
+	AnnotationRestart     = "rackwave.io/restart"
+	AnnotationRestartRack = "rackwave.io/restart-rack"
+)
+
+// Annotations that hooks set on a rack, for its health check.
+const (
+	// AnnotationVerdict holds a Verdict.
+	AnnotationVerdict = "rackwave.io/verdict"
+	// AnnotationVerdictHash is the Rack.Hash that the verdict is about.
+	AnnotationVerdictHash = "rackwave.io/verdict-hash"
+	// AnnotationMessage gives the verdict's reason.
+	AnnotationMessage = "rackwave.io/message"
+	// AnnotationDeadline is when a Working or HandedOver verdict lapses, in
+	// RFC 3339 and UTC. A running hook keeps moving it.
+	AnnotationDeadline = "rackwave.io/deadline"
+	// AnnotationSettledRevision is the last revision that every pod was seen to
+	// have. The StatefulSet's own counts cannot tell outdated from terminating.
+	AnnotationSettledRevision = "rackwave.io/settled-revision"
+)
+
+// Verdict is what a hook has to say about a rack. A rack with none is judged by
+// its pod counts alone.
+type Verdict string
+
+// The verdicts.
+const (
+	// Working says that a hook is running or coming. The rack is Progressing.
+	Working Verdict = "working"
+	// HandedOver lets the rack's wave pass, since a later one may cure it.
+	HandedOver Verdict = "handed-over"
+	// Done leaves health to the pod counts.
+	Done Verdict = "done"
+	// Refused says that prepare ended the sync and changed nothing. Health
+	// follows the pod counts and shows the message.
+	Refused Verdict = "refused"
+	// Failed makes the rack Degraded while it has missing, unready or outdated pods.
+	Failed Verdict = "failed"
+	// Halted makes the rack Degraded until the next sync, because the cause is
+	// one that pod counts do not show.
+	Halted Verdict = "halted"
+)
+
+// Annotations on the plan ConfigMap.
+const (
+	// AnnotationPaused holds the time of `rackwave pause`.
+	AnnotationPaused = "rackwave.io/paused"
+	// AnnotationOverridePrefix is followed by a rule's name, and holds the time
+	// until which that rule is lifted, in RFC 3339.
+	AnnotationOverridePrefix = "override.rackwave.io/"
+	// AnnotationFailed holds the name of the Job whose step last failed, until
+	// that Job succeeds or prepare runs again. Under Flux, where Jobs retry for
+	// ever, it is how a step's health check learns of the failure.
+	AnnotationFailed = "rackwave.io/failed"
+)
+
+// The join gate.
+const (
+	// GateContainer is the name of the init container that holds new members.
+	GateContainer = "rackwave-gate"
+	// AnnotationJoin on a pod lets it through the gate. It holds the seeds to
+	// use: IP addresses, with commas between them.
+	AnnotationJoin = "rackwave.io/join"
+)
+
+// The environment of a hook's container.
+const (
+	EnvNamespace = "RACKWAVE_NAMESPACE"
+	EnvPod       = "RACKWAVE_POD"
+	EnvJob       = "RACKWAVE_JOB"
+)

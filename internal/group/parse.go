@@ -1,0 +1,148 @@
+package group
+
+import (
+	"errors"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	strictjson "sigs.k8s.io/json"
+)
+
+// Parse reads one RolloutGroup from JSON, fills in its defaults and validates
+// it. Unknown fields are errors.
+func Parse(document []byte) (*RolloutGroup, error) {
+	var g RolloutGroup
+	unknown, err := strictjson.UnmarshalStrict(document, &g)
+	if err != nil {
+		return nil, err
+	}
+	if len(unknown) > 0 {
+		return nil, errors.Join(unknown...)
+	}
+	g.Spec.SetDefaults()
+	if problems := g.validate(); len(problems) > 0 {
+		return nil, problems.ToAggregate()
+	}
+	return &g, nil
+}
+
+func (g *RolloutGroup) validate() field.ErrorList {
+	var problems field.ErrorList
+	if g.APIVersion != APIVersion {
+		problems = append(problems, field.NotSupported(field.NewPath("apiVersion"), g.APIVersion, []string{APIVersion}))
+	}
+	for _, reason := range validation.IsDNS1123Label(g.Metadata.Name) {
+		problems = append(problems, field.Invalid(field.NewPath("metadata", "name"), g.Metadata.Name, reason))
+	}
+	spec, at := &g.Spec, field.NewPath("spec")
+	return slices.Concat(problems,
+		spec.validateRacks(at),
+		spec.validateBudget(at.Child("maxUnavailable")),
+		spec.validateTimes(at),
+		spec.validateDatabase(at),
+		spec.Connection.validate(at.Child("connection")),
+		metav1validation.ValidateLabels(spec.HookPod.Labels, at.Child("hookPod", "labels")),
+	)
+}
+
+func (s *Spec) validateRacks(at *field.Path) field.ErrorList {
+	if (len(s.Racks) == 0) == (s.Selector == nil) {
+		return field.ErrorList{field.Required(at.Child("racks"), "give either racks or selector")}
+	}
+	problems := metav1validation.ValidateLabelSelector(s.Selector, metav1validation.LabelSelectorValidationOptions{}, at.Child("selector"))
+	seen := map[[2]string]bool{}
+	for i, entry := range s.Racks {
+		kind, name := SplitRack(entry)
+		if kind == "" || len(validation.IsDNS1123Subdomain(name)) > 0 {
+			problems = append(problems, field.Invalid(at.Child("racks").Index(i), entry, "must be a StatefulSet's name, or Kind/name"))
+		}
+		if seen[[2]string{kind, name}] {
+			problems = append(problems, field.Duplicate(at.Child("racks").Index(i), entry))
+		}
+		seen[[2]string{kind, name}] = true
+	}
+	return problems
+}
+
+var percentage = regexp.MustCompile(`^(100|[0-9]{1,2})%$`)
+
+func (s *Spec) validateBudget(at *field.Path) field.ErrorList {
+	budget := s.MaxUnavailable
+	if budget.IntVal < 0 || budget.Type == intstr.String && !percentage.MatchString(budget.StrVal) {
+		return field.ErrorList{field.Invalid(at, budget.String(), "must be a number of pods, without quotes, or a percentage from 0% to 100%")}
+	}
+	return nil
+}
+
+func (s *Spec) validateTimes(at *field.Path) field.ErrorList {
+	var problems field.ErrorList
+	atLeastASecond := func(name string, value time.Duration) {
+		if value < time.Second {
+			problems = append(problems, field.Invalid(at.Child("timeouts", name), value.String(), "must be at least 1s"))
+		}
+	}
+	atLeastASecond("stall", s.Timeouts.Stall.Duration)
+	atLeastASecond("broken", s.Timeouts.Broken.Duration)
+	atLeastASecond("hookStart", s.Timeouts.HookStart.Duration)
+	if settle := s.SettleTime.Duration; settle < 0 || settle >= s.Timeouts.Stall.Duration {
+		problems = append(problems, field.Invalid(at.Child("settleTime"), settle.String(), "must be at least 0s, and shorter than timeouts.stall"))
+	}
+	return problems
+}
+
+func (s *Spec) validateDatabase(at *field.Path) field.ErrorList {
+	if _, known := defaultPorts[s.Database]; !known {
+		return field.ErrorList{field.NotSupported(at.Child("database"), s.Database, slices.Sorted(maps.Keys(defaultPorts)))}
+	}
+	var problems field.ErrorList
+	onlyFor := func(set bool, name string, databases ...Database) {
+		if set && !slices.Contains(databases, s.Database) {
+			problems = append(problems, field.Forbidden(at.Child(name), "does not apply to database "+string(s.Database)))
+		}
+	}
+	onlyFor(s.HTTPCheck != nil, "httpCheck", Generic)
+	onlyFor(s.JoinGate != nil, "joinGate", Generic, Cassandra)
+	onlyFor(s.Nodetool != nil, "nodetool", Cassandra)
+	onlyFor(s.Sentinel != nil, "sentinel", RedisSentinel)
+	onlyFor(s.Connection.APIKeyFrom != nil, "connection.apiKeyFrom", Elasticsearch)
+	onlyFor(s.Connection.TLS != nil, "connection.tls", Generic, OpenSearch, Elasticsearch, RedisSentinel)
+
+	if s.HTTPCheck != nil && s.Connection.Port == 0 {
+		problems = append(problems, field.Required(at.Child("connection", "port"), "httpCheck needs a port"))
+	}
+	if s.HTTPCheck != nil && !strings.HasPrefix(s.HTTPCheck.Path, "/") {
+		problems = append(problems, field.Invalid(at.Child("httpCheck", "path"), s.HTTPCheck.Path, "must start with /"))
+	}
+	if s.JoinGate != nil && !path.IsAbs(s.JoinGate.DataPath) {
+		problems = append(problems, field.Invalid(at.Child("joinGate", "dataPath"), s.JoinGate.DataPath, "must be the absolute path of the data folder"))
+	}
+	if s.Sentinel != nil {
+		problems = append(problems, s.Sentinel.Connection.validate(at.Child("sentinel", "connection"))...)
+	}
+	return problems
+}
+
+func (c *Connection) validate(at *field.Path) field.ErrorList {
+	var problems field.ErrorList
+	if c.Port < 0 || c.Port > 65535 {
+		problems = append(problems, field.Invalid(at.Child("port"), c.Port, "must be between 1 and 65535"))
+	}
+	if c.Username != "" && c.UsernameFrom != nil {
+		problems = append(problems, field.Forbidden(at.Child("usernameFrom"), "give either username or usernameFrom"))
+	}
+	if c.TLS != nil && (c.TLS.CertFrom == nil) != (c.TLS.KeyFrom == nil) {
+		problems = append(problems, field.Required(at.Child("tls"), "a client certificate needs both certFrom and keyFrom"))
+	}
+	if slices.ContainsFunc(c.secretKeys(), func(k SecretKey) bool { return k.Name == "" || k.Key == "" }) {
+		problems = append(problems, field.Required(at, "a Secret reference needs both name and key"))
+	}
+	return problems
+}

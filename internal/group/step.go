@@ -1,0 +1,37 @@
+package group
+
+// The steps of a rollout: Prepare, then StepRack for each rack, then Settle.
+const (
+	StepPrepare = "prepare"
+	StepRack    = "rack"
+	StepSettle  = "settle"
+)
+
+// Engine is the GitOps engine that runs the hooks.
+type Engine string
+
+// The supported engines.
+const (
+	ArgoCD Engine = "argocd"
+	Flux   Engine = "flux"
+)
+
+// Invocation is what a Job tells `rackwave hook`.
+type Invocation struct {
+	Step  string
+	Group string
+	// Rack is a Rack.Ref, for StepRack.
+	Rack string
+	// Plan is the Hash of the encoded plan that the Job was rendered with.
+	Plan   string
+	Engine Engine
+}
+
+// Args gives the arguments of the rackwave program.
+func (i Invocation) Args() []string {
+	args := []string{"hook", i.Step, "--group=" + i.Group, "--plan=" + i.Plan, "--engine=" + string(i.Engine)}
+	if i.Rack != "" {
+		args = append(args, "--rack="+i.Rack)
+	}
+	return args
+}
