@@ -162,8 +162,11 @@ type HookPod struct {
 	Resources         *corev1.ResourceRequirements  `json:"resources,omitempty"`
 }
 
-// StatefulSet is the one kind of rack whose pods Rackwave restarts.
-const StatefulSet = "StatefulSet"
+// The built-in kinds of rack. Rackwave restarts only the pods of StatefulSets.
+const (
+	StatefulSet = "StatefulSet"
+	Deployment  = "Deployment"
+)
 
 // SplitRack reads an entry of Spec.Racks.
 func SplitRack(entry string) (kind, name string) {

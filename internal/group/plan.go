@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -67,6 +68,22 @@ func (r *Rack) Ref() string {
 		return r.Name
 	}
 	return r.Kind + "/" + r.Name
+}
+
+// Names lists the racks of one kind.
+func (p *Plan) Names(kind string) []string {
+	var names []string
+	for _, rack := range p.Racks {
+		if rack.Kind == kind {
+			names = append(names, rack.Name)
+		}
+	}
+	return names
+}
+
+// HasClaims reports whether any rack has a volume claim template.
+func (p *Plan) HasClaims() bool {
+	return slices.ContainsFunc(p.Racks, func(r Rack) bool { return r.Fixed != nil && len(r.Fixed.VolumeClaimTemplates) > 0 })
 }
 
 // Encode gives the text to store under PlanKey. Hooks are told Hash of it.

@@ -5,6 +5,8 @@ const (
 	StepPrepare = "prepare"
 	StepRack    = "rack"
 	StepSettle  = "settle"
+	// StepRelease comes before the wave of a rack whose pools are released singly.
+	StepRelease = "release"
 )
 
 // Engine is the GitOps engine that runs the hooks.
@@ -20,7 +22,7 @@ const (
 type Invocation struct {
 	Step  string
 	Group string
-	// Rack is a Rack.Ref, for StepRack.
+	// Rack is a Rack.Ref, for StepRack and StepRelease.
 	Rack string
 	// Plan is the Hash of the encoded plan that the Job was rendered with.
 	Plan   string

@@ -1,0 +1,71 @@
+package group
+
+import (
+	"slices"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+)
+
+// Rules gives the permissions that the plan's hooks need, given their Jobs' names.
+//
+// Hooks create their own objects by server-side apply, the one way to create
+// that RBAC can limit to a name. Pods and lists cannot be limited so, and nor
+// can scaling, which must reach racks that the plan no longer names.
+func (p *Plan) Rules(engine Engine, jobs []string) []rbacv1.PolicyRule {
+	var rules []rbacv1.PolicyRule
+	allow := func(apiGroup, resource string, names []string, verbs ...string) {
+		rules = append(rules, rbacv1.PolicyRule{APIGroups: []string{apiGroup}, Resources: []string{resource}, ResourceNames: names, Verbs: verbs})
+	}
+	journal := []string{JournalName(p.Group)}
+
+	allow("", "configmaps", []string{PlanName(p.Group)}, "get", "list", "watch", "patch")
+	allow("", "configmaps", journal, "get", "create", "patch", "update")
+	allow("coordination.k8s.io", "leases", journal, "get", "create", "patch", "update")
+	allow("", "events", nil, "create")
+	if engine == Flux {
+		allow("batch", "jobs", nil, "list", "delete")
+	} else {
+		allow("batch", "jobs", jobs, "get", "patch")
+	}
+
+	sets, deployments := p.Names(StatefulSet), p.Names(Deployment)
+	if len(sets)+len(deployments) == 0 {
+		return rules
+	}
+	allow("apps", "statefulsets", nil, "list", "watch")
+	allow("", "pods", nil, "list", "watch")
+	if len(deployments) > 0 {
+		allow("apps", "deployments", deployments, "get")
+	}
+	if len(sets) == 0 {
+		return rules
+	}
+	allow("apps", "statefulsets", sets, "get", "create", "patch", "update", "delete")
+	allow("apps", "statefulsets/scale", nil, "patch")
+	if engine == Flux {
+		allow("apps", "statefulsets", nil, "delete")
+	}
+	allow("apps", "controllerrevisions", nil, "get")
+	allow("", "pods", nil, "patch", "delete")
+	allow("", "pods/eviction", nil, "create")
+	allow("", "secrets", journal, "get", "create", "patch", "delete")
+	if p.HasClaims() {
+		allow("", "persistentvolumeclaims", nil, "list", "patch")
+	}
+	if p.Spec.Database == Cassandra {
+		allow("", "pods/exec", nil, "get", "create")
+	}
+	if secrets := p.secretNames(); len(secrets) > 0 {
+		allow("", "secrets", secrets, "get")
+	}
+	return rules
+}
+
+func (p *Plan) secretNames() []string {
+	var names []string
+	for _, key := range p.Spec.SecretKeys() {
+		names = append(names, key.Name)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
