@@ -1,0 +1,92 @@
+package manifest
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// fence keeps a source from reading files outside one folder. The plugin's
+// sidecar renders every team's repository, and holds a copy of each meanwhile.
+type fence struct {
+	root string
+	// repository is false where no repository was found, and root is only the
+	// source's own folder.
+	repository bool
+}
+
+func newFence(root, folder string) (fence, error) {
+	if root != "" {
+		root, err := resolve(root)
+		f := fence{root, true}
+		return f, errors.Join(err, f.check(folder))
+	}
+	folder, err := resolve(folder)
+	if err != nil {
+		return fence{}, err
+	}
+	for root = folder; find(root, ".git") == ""; root = filepath.Dir(root) {
+		if root == filepath.Dir(root) {
+			return fence{folder, false}, nil
+		}
+	}
+	return fence{root, true}, nil
+}
+
+// resolve follows every link in a path, whose last parts need not exist.
+func resolve(path string) (string, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) && path != filepath.Dir(path) {
+		parent, err := resolve(filepath.Dir(path))
+		return filepath.Join(parent, filepath.Base(path)), err
+	}
+	return filepath.EvalSymlinks(path)
+}
+
+func (f fence) check(path string) error {
+	target, err := resolve(path)
+	if err != nil {
+		return err
+	}
+	if relative, err := filepath.Rel(f.root, target); err != nil || !filepath.IsLocal(relative) {
+		return fmt.Errorf("%s leads outside %s: a source may read only its own repository", path, f.root)
+	}
+	return nil
+}
+
+func (f fence) open(path string) (*os.File, error) {
+	if err := f.check(path); err != nil {
+		return nil, err
+	}
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is not a regular file", path)
+	}
+	return os.Open(filepath.Clean(path))
+}
+
+// checkTree checks a folder that another program will read, following links
+// as that program does.
+func (f fence) checkTree(path string, seen map[string]bool) error {
+	if err := f.check(path); err != nil {
+		return err
+	}
+	target, err := resolve(path)
+	if err != nil || seen[target] {
+		return err
+	}
+	seen[target] = true
+	return filepath.WalkDir(target, func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			return nil
+		case err == nil && entry.Type()&fs.ModeSymlink != 0:
+			return f.checkTree(path, seen)
+		}
+		return err
+	})
+}

@@ -1,0 +1,43 @@
+package manifest
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// listItems gives the items of a List. Those of a typed list from the API
+// server have no type of their own, and take the list's.
+func listItems(o *Object) (items []any, isList bool) {
+	itemKind, named := strings.CutSuffix(o.GetKind(), "List")
+	value, present := o.Object["items"]
+	items, isSlice := value.([]any)
+	if !named || !present || !isSlice && value != nil {
+		return nil, false
+	}
+	for _, item := range items {
+		if content, isMap := item.(map[string]any); isMap && content["kind"] == nil && itemKind != "" {
+			content["apiVersion"], content["kind"] = o.GetAPIVersion(), itemKind
+		}
+	}
+	return items, true
+}
+
+func checkIdentity(o *Object) error {
+	if o.GetKind() == "" {
+		return errors.New("the document has no kind")
+	}
+	if o.GroupVersionKind().Version == "" {
+		return fmt.Errorf("%s has no valid apiVersion", o.Ref())
+	}
+	metadata, _ := o.Object["metadata"].(map[string]any)
+	for _, field := range []string{"name", "namespace"} {
+		if _, isString := metadata[field].(string); !isString && metadata[field] != nil {
+			return fmt.Errorf("%s: metadata.%s reads as %v, which is not text: put it in quotes", o.GetKind(), field, metadata[field])
+		}
+	}
+	if o.GetName() == "" && o.GetGenerateName() == "" {
+		return fmt.Errorf("%s has no metadata.name", o.GetKind())
+	}
+	return nil
+}

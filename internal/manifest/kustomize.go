@@ -1,0 +1,115 @@
+package manifest
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/kustomize/api/konfig"
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+
+	"github.com/rackwave/rackwave/internal/group"
+)
+
+func isKustomization(name string) bool {
+	return slices.Contains(konfig.RecognizedKustomizationFileNames(), name)
+}
+
+func findKustomization(folder string) string {
+	return find(folder, konfig.RecognizedKustomizationFileNames()...)
+}
+
+// building serialises builds, since kustomize keeps its schema in a global.
+var building sync.Mutex
+
+func (l *loader) kustomization(path string) ([]*Object, error) {
+	// An absolute path cannot be mistaken for a git URL.
+	folder, err := resolve(filepath.Dir(path))
+	if err != nil {
+		return nil, err
+	}
+	files := &kustomizeFiles{FileSystem: filesys.MakeFsOnDisk(), loader: l, top: folder, shownAs: filepath.Dir(path)}
+	building.Lock()
+	defer building.Unlock()
+	built, err := krusty.MakeKustomizer(l.kustomizeOptions()).Run(files, folder)
+	if err != nil || files.refusal != nil {
+		return nil, cmp.Or(files.refusal, files.syntaxError(), fmt.Errorf("%s: %w", path, err))
+	}
+	p := &parser{name: path, allowance: &l.allowance}
+	for _, resource := range built.Resources() {
+		encoded, err := resource.MarshalJSON()
+		if err != nil {
+			return nil, fmt.Errorf("%s: %s/%s: %w", path, resource.GetKind(), resource.GetName(), err)
+		}
+		if err := p.addJSON(encoded, 0); err != nil {
+			return nil, err
+		}
+	}
+	for _, object := range p.objects {
+		object.FromChart = files.hasCharts && !files.wasWritten(object)
+		if object.IsGroup() {
+			followRenaming(object, files.groups, p.objects)
+		}
+	}
+	return p.objects, nil
+}
+
+func (l *loader) kustomizeOptions() *krusty.Options {
+	options := krusty.MakeDefaultOptions()
+	options.Reorder = krusty.ReorderOptionUnspecified
+	options.PluginConfig.HelmConfig = types.HelmConfig{
+		Enabled: true, Command: "helm", KubeVersion: l.Helm.KubeVersion, ApiVersions: l.Helm.APIVersions,
+	}
+	if l.fence.repository {
+		options.LoadRestrictions = types.LoadRestrictionsNone
+	}
+	return options
+}
+
+// followRenaming gives a built group its place in the source, and carries its
+// own prefix and suffix to the names that kustomize cannot reach: those in
+// Kind/name entries, and the keys of restart.racks.
+func followRenaming(built *Object, written, objects []*Object) {
+	var original *Object
+	for _, candidate := range written {
+		if strings.Contains(built.GetName(), candidate.GetName()) && (original == nil || len(candidate.GetName()) > len(original.GetName())) {
+			original = candidate
+		}
+	}
+	if original == nil {
+		return
+	}
+	built.File, built.Line = original.File, original.Line
+	prefix, suffix, _ := strings.Cut(built.GetName(), original.GetName())
+	rename := func(entry string) string {
+		kind, name := group.SplitRack(entry)
+		if !slices.ContainsFunc(objects, func(o *Object) bool { return o.Ref() == kind+"/"+prefix+name+suffix }) {
+			return entry
+		}
+		return strings.TrimSuffix(entry, name) + prefix + name + suffix
+	}
+	racks, _ := field(built, "spec", "racks").([]any)
+	for i, entry := range racks {
+		if entry, isText := entry.(string); isText && strings.Contains(entry, "/") {
+			racks[i] = rename(entry)
+		}
+	}
+	if tokens, isMap := field(built, "spec", "restart", "racks").(map[string]any); isMap {
+		renamed := map[string]any{}
+		for rack, token := range tokens {
+			renamed[rename(rack)] = token
+		}
+		field(built, "spec", "restart").(map[string]any)["racks"] = renamed
+	}
+}
+
+func field(o *Object, path ...string) any {
+	value, _, _ := unstructured.NestedFieldNoCopy(o.Object, path...)
+	return value
+}

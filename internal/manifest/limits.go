@@ -1,0 +1,103 @@
+package manifest
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"regexp"
+
+	yaml "go.yaml.in/yaml/v3"
+)
+
+// The limits on one source.
+const (
+	// MaxBytes bounds everything that a source reads, with its aliases expanded.
+	MaxBytes = 64 << 20
+	// MaxDocumentBytes bounds one YAML document, whose parse tree can be a
+	// hundred times its size. The API server takes no object above 3 MiB.
+	MaxDocumentBytes = 16 << 20
+	// MaxAliasBytes bounds what aliases add to a source.
+	MaxAliasBytes = 16 << 20
+	MaxDepth      = 200
+	MaxObjects    = 50_000
+)
+
+var errTooDeep = fmt.Errorf("the document is nested more than %d levels deep", MaxDepth)
+
+// allowance counts what a source has used of the limits.
+type allowance struct {
+	bytes, aliasBytes, objects int
+}
+
+func (a *allowance) read(r io.Reader) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(r, int64(MaxBytes-a.bytes)+1))
+	if a.bytes += len(data); a.bytes > MaxBytes {
+		return nil, fmt.Errorf("the source is larger than %d MiB: split it into several applications", MaxBytes>>20)
+	}
+	return data, err
+}
+
+func (a *allowance) countObject() error {
+	if a.objects++; a.objects > MaxObjects {
+		return fmt.Errorf("the source has more than %d objects: split it into several applications", MaxObjects)
+	}
+	return nil
+}
+
+var anchor = regexp.MustCompile(`&[0-9A-Za-z_-]`)
+
+// checkYAML measures a document before anything expands it. It leaves syntax
+// errors to the parser that reads the document for its meaning.
+func (a *allowance) checkYAML(text []byte) error {
+	if len(text) > MaxDocumentBytes {
+		return fmt.Errorf("the document is larger than %d MiB: give each object a document of its own", MaxDocumentBytes>>20)
+	}
+	var root yaml.Node
+	if !bytes.Contains(text, []byte("*")) || !anchor.Match(text) || yaml.Unmarshal(text, &root) != nil {
+		return nil //nolint:nilerr
+	}
+	a.measure(&root, map[*yaml.Node]int{})
+	if a.aliasBytes > MaxAliasBytes {
+		return fmt.Errorf("aliases expand to more than %d MiB, or refer to themselves", MaxAliasBytes>>20)
+	}
+	return nil
+}
+
+// measure gives a node's expanded size, and charges each alias for its own.
+func (a *allowance) measure(node *yaml.Node, anchored map[*yaml.Node]int) int {
+	const perNode, tooMuch = 16, MaxAliasBytes + 1
+	if node.Alias != nil {
+		size, finished := anchored[node.Alias]
+		if !finished {
+			size = tooMuch
+		}
+		a.aliasBytes = min(a.aliasBytes+size, tooMuch)
+		return size
+	}
+	size := perNode + len(node.Value)
+	for _, child := range node.Content {
+		size = min(size+a.measure(child, anchored), tooMuch)
+	}
+	if node.Anchor != "" {
+		anchored[node] = size
+	}
+	return size
+}
+
+func tooDeep(value any, levels int) bool {
+	switch value := value.(type) {
+	case map[string]any:
+		for _, child := range value {
+			if levels == 0 || tooDeep(child, levels-1) {
+				return true
+			}
+		}
+	case []any:
+		for _, child := range value {
+			if levels == 0 || tooDeep(child, levels-1) {
+				return true
+			}
+		}
+	}
+	return false
+}

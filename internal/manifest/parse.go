@@ -1,0 +1,185 @@
+package manifest
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/yaml"
+)
+
+// Parse reads a stream of YAML or JSON documents as Kubernetes does, and
+// flattens Lists. The name is for messages.
+func Parse(name string, data []byte) ([]*Object, error) {
+	return (&parser{name: name, allowance: new(allowance)}).parse(data)
+}
+
+type parser struct {
+	name      string
+	allowance *allowance
+	// skipForeign passes over documents that make no claim to be objects, such
+	// as the values files and linter settings that share a folder with manifests.
+	skipForeign bool
+	objects     []*Object
+}
+
+// Text decodes a file that may start with a UTF-8 or UTF-16 byte-order mark.
+func Text(data []byte) ([]byte, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), data)
+	return text, err
+}
+
+func (p *parser) parse(data []byte) ([]*Object, error) {
+	text, err := Text(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", p.name, err)
+	}
+	for d := range documents(text) {
+		if err := p.parseDocument(d); err != nil {
+			return nil, err
+		}
+	}
+	return p.objects, nil
+}
+
+type document struct {
+	text []byte
+	line int
+}
+
+// documents splits a stream at its markers, and leaves out the comments and
+// blank lines before each document.
+func documents(text []byte) iter.Seq[document] {
+	return func(yield func(document) bool) {
+		start, offset, line := -1, 0, 0
+		var current document
+		flush := func() bool {
+			if start < 0 {
+				return true
+			}
+			current.text, start = text[start:offset], -1
+			return yield(current)
+		}
+		for content := range bytes.Lines(text) {
+			line++
+			skip := markerLength(content)
+			if skip > 0 && !flush() {
+				return
+			}
+			if rest := bytes.TrimSpace(content[skip:]); start < 0 && len(rest) > 0 && rest[0] != '#' && content[0] != '%' {
+				start, current.line = offset+skip, line
+			}
+			offset += len(content)
+		}
+		flush()
+	}
+}
+
+func markerLength(line []byte) int {
+	marked := bytes.HasPrefix(line, []byte("---")) || bytes.HasPrefix(line, []byte("..."))
+	if marked && (len(line) == 3 || bytes.ContainsAny(line[3:4], " \t\r\n#")) {
+		return 3
+	}
+	return 0
+}
+
+func (p *parser) parseDocument(d document) error {
+	if values, isJSON := jsonValues(d); isJSON {
+		for _, value := range values {
+			if err := p.addJSON(value.text, value.line); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	if err := p.allowance.checkYAML(d.text); err != nil {
+		return fmt.Errorf("%s:%d: %w", p.name, d.line, err)
+	}
+	encoded, err := yaml.YAMLToJSON(d.text)
+	if err != nil {
+		return p.explain(d, yaml.YAMLToJSON)
+	}
+	before := len(p.objects)
+	if err := p.addJSON(encoded, d.line); err != nil {
+		return err
+	}
+	// Charts repeat keys and Kubernetes lets them, but a group must be unambiguous.
+	if slices.ContainsFunc(p.objects[before:], (*Object).IsGroup) && !bytes.Contains(d.text, []byte("<<")) {
+		return p.explain(d, yaml.YAMLToJSONStrict)
+	}
+	return nil
+}
+
+// explain reads a document again at its place in the file, so that the line in
+// the library's message is the file's.
+func (p *parser) explain(d document, convert func([]byte) ([]byte, error)) error {
+	if _, err := convert(append(bytes.Repeat([]byte("\n"), d.line-1), d.text...)); err != nil {
+		return fmt.Errorf("%s:%d: %w", p.name, d.line, err)
+	}
+	return nil
+}
+
+// jsonValues splits a document that consists of JSON objects. A YAML parser
+// would refuse some of their escapes, and stop after the first.
+func jsonValues(d document) (values []document, isJSON bool) {
+	rest, line := bytes.TrimSpace(d.text), d.line
+	for bytes.HasPrefix(rest, []byte("{")) {
+		var value json.RawMessage
+		if json.NewDecoder(bytes.NewReader(rest)).Decode(&value) != nil {
+			// What follows the first value is not YAML either: let its error show.
+			return append(values, document{rest, line}), len(values) > 0
+		}
+		values = append(values, document{value, line})
+		next := bytes.TrimSpace(rest[len(value):])
+		line += bytes.Count(rest[:len(rest)-len(next)], []byte("\n"))
+		rest = next
+	}
+	return values, len(rest) == 0
+}
+
+func (p *parser) addJSON(encoded []byte, line int) error {
+	var value any
+	err := utiljson.Unmarshal(encoded, &value)
+	if err == nil && tooDeep(value, MaxDepth) {
+		err = errTooDeep
+	}
+	if err == nil {
+		err = p.add(value, line)
+	}
+	if err != nil {
+		return fmt.Errorf("%s:%d: %w", p.name, line, err)
+	}
+	return nil
+}
+
+func (p *parser) add(value any, line int) error {
+	content, isMap := value.(map[string]any)
+	if value == nil || isMap && len(content) == 0 {
+		return nil
+	}
+	if p.skipForeign && content["apiVersion"] == nil && content["kind"] == nil && content["metadata"] == nil {
+		return nil
+	}
+	if !isMap {
+		return errors.New("the document is not a Kubernetes object: it needs apiVersion, kind and metadata at its top level")
+	}
+	object := New(content)
+	object.File, object.Line = p.name, line
+	if items, isList := listItems(object); isList {
+		for _, item := range items {
+			if err := p.add(item, line); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	p.objects = append(p.objects, object)
+	return errors.Join(checkIdentity(object), p.allowance.countObject())
+}

@@ -1,0 +1,83 @@
+package manifest
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	yaml "go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// Marshal writes objects as a YAML stream, in the order given and with sorted
+// keys. Kubernetes reads every value back as it was.
+func Marshal(objects []*Object) ([]byte, error) {
+	var stream bytes.Buffer
+	for i, object := range objects {
+		if i > 0 {
+			stream.WriteString("---\n")
+		}
+		// An encoder keeps every event that it has written, so each gets one object.
+		encoder := yaml.NewEncoder(&stream)
+		encoder.SetIndent(2)
+		encoder.CompactSeqIndent()
+		if err := encoder.Encode(toNode(object.Object)); err != nil {
+			return nil, object.Errorf("%w", err)
+		}
+		if err := encoder.Close(); err != nil {
+			return nil, object.Errorf("%w", err)
+		}
+	}
+	return stream.Bytes(), nil
+}
+
+// FromTyped converts a pointer to an API type, leaving out the empty status
+// that Go's types always carry.
+func FromTyped(typed any) (*Object, error) {
+	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(typed)
+	delete(content, "status")
+	return New(content), err
+}
+
+func toNode(value any) *yaml.Node {
+	switch value := value.(type) {
+	case map[string]any:
+		node := &yaml.Node{Kind: yaml.MappingNode, Content: make([]*yaml.Node, 0, 2*len(value))}
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			node.Content = append(node.Content, stringNode(key), toNode(value[key]))
+		}
+		return node
+	case []any:
+		node := &yaml.Node{Kind: yaml.SequenceNode}
+		for _, item := range value {
+			node.Content = append(node.Content, toNode(item))
+		}
+		return node
+	case string:
+		return stringNode(value)
+	case nil:
+		return &yaml.Node{Kind: yaml.ScalarNode, Value: "null"}
+	case float64:
+		return &yaml.Node{Kind: yaml.ScalarNode, Value: strconv.FormatFloat(value, 'g', -1, 64)}
+	default:
+		return &yaml.Node{Kind: yaml.ScalarNode, Value: fmt.Sprint(value)}
+	}
+}
+
+// specialInYAML11 matches what Kubernetes' YAML 1.1 reads as other than text,
+// and the encoder's YAML 1.2 would leave bare.
+var specialInYAML11 = regexp.MustCompile(`^(?:(?i:y|n|yes|no|on|off)|<<|=|[-+]?[0-9][0-9_]*(?::[0-5]?[0-9])+(?:\.[0-9_]*)?)$`)
+
+func stringNode(text string) *yaml.Node {
+	node := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text}
+	// Block scalars do not survive leading white space or Unicode line breaks.
+	fragile := strings.IndexAny(text, " \t\n") == 0 || strings.ContainsAny(text, "\u0085\u2028\u2029\ufeff")
+	if fragile || specialInYAML11.MatchString(text) {
+		node.Style = yaml.DoubleQuotedStyle
+	}
+	return node
+}
