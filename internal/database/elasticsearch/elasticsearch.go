@@ -1,0 +1,18 @@
+// Package elasticsearch is the driver for Elasticsearch 7 to 9.
+package elasticsearch
+
+import (
+	"github.com/rackwave/rackwave/internal/database"
+	"github.com/rackwave/rackwave/internal/database/search"
+)
+
+// New makes the driver.
+func New(config database.Config) database.Driver {
+	return search.New(config, search.Product{
+		Manager: "master",
+		// A shard cannot move to an older node, so the tiers that shards age into
+		// are upgraded first. A pod template does not say which version it holds,
+		// so every roll keeps this order.
+		Tiers: []string{"data_frozen", "data_cold", "data_warm", "data_hot", "data_content", "data"},
+	})
+}
