@@ -1,0 +1,151 @@
+package model
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/rackwave/rackwave/internal/group"
+	"github.com/rackwave/rackwave/internal/rollout"
+)
+
+// Step is one run of a hook.
+type Step struct {
+	Commit *Commit
+	// Name is group.StepPrepare, StepRack or StepSettle, and Turn the index of the rack.
+	Name    string
+	Turn    int
+	Started time.Time
+}
+
+// Steps lists a commit's hooks in the order of their waves.
+func (c *Commit) Steps() []Step {
+	steps := []Step{{Commit: c, Name: group.StepPrepare}}
+	for turn := range c.Racks {
+		steps = append(steps, Step{Commit: c, Name: group.StepRack, Turn: turn})
+	}
+	return append(steps, Step{Commit: c, Name: group.StepSettle})
+}
+
+// Event is an action that a step took, or ended with.
+type Event struct {
+	Step Step
+	rollout.Action
+}
+
+// Sync runs a full sync, and gives every action but the waits. The last is
+// settle's Done, or a Fail.
+func (c *Cluster) Sync(commit *Commit) []Event {
+	var events []Event
+	for _, step := range commit.Steps() {
+		if step.Name == group.StepRack {
+			c.Apply(commit.Racks[step.Turn])
+		}
+		events = append(events, c.Run(step)...)
+		if events[len(events)-1].Verb == rollout.Fail {
+			return events
+		}
+	}
+	c.Racks = slices.DeleteFunc(c.Racks, func(r Rack) bool { return !commit.has(r.Name) })
+	return events
+}
+
+func (c *Commit) has(rack string) bool {
+	return slices.ContainsFunc(c.Racks, func(t Template) bool { return t.Name == rack })
+}
+
+// Run runs one step to its end. Time passes only while nothing else can.
+func (c *Cluster) Run(step Step) []Event {
+	step.Started, c.Journal.Quiesced = c.Now, false
+	var events []Event
+	var stall rollout.Stall
+	for {
+		snapshot := c.Snapshot(step)
+		rollout.Learn(snapshot)
+		action := stall.Bound(snapshot, rollout.Decide(snapshot))
+		rollout.Record(snapshot, &action)
+		c.Do(&action)
+		if action.Verb != rollout.Wait {
+			events = append(events, Event{step, action})
+		}
+		if action.Ends() {
+			c.Journal.Complete(rollout.Restore)
+			return events
+		}
+		if !c.Tick() {
+			c.Now = c.Now.Add(pause(step.Commit.Spec, action.Verb))
+		}
+	}
+}
+
+// pause is long enough to reach any timeout in few rounds, and too short to
+// jump past one of them.
+func pause(spec *group.Spec, after rollout.Verb) time.Duration {
+	if after != rollout.Wait {
+		return time.Millisecond
+	}
+	return min(spec.Timeouts.Broken.Duration, spec.Timeouts.Stall.Duration-spec.SettleTime.Duration) / 3
+}
+
+// Snapshot observes the cluster as a step's hook would.
+func (c *Cluster) Snapshot(step Step) *rollout.Snapshot {
+	s := &rollout.Snapshot{
+		Now: c.Now, Started: step.Started, Spec: step.Commit.Spec, Plan: step.Commit.ID, Step: step.Name, Turn: step.Turn,
+		Journal: c.Journal, Paused: c.Paused, Lifted: c.Lifted,
+	}
+	view := &database{standings: map[string]rollout.Standing{}}
+	for _, want := range step.Commit.Racks {
+		s.Racks = append(s.Racks, c.observe(c.Rack(want.Name), want, view))
+	}
+	for r := range c.Racks {
+		if rack := &c.Racks[r]; !step.Commit.has(rack.Name) && !rack.SelfRolling {
+			retired := c.observe(rack, Template{Name: rack.Name, Revision: rack.Revision}, view)
+			retired.Retired = true
+			s.Racks = append(s.Racks, retired)
+		}
+	}
+	s.Database = view
+	if c.Database != nil {
+		s.Database, s.Unreachable = c.Database(view), "no member answers"
+	}
+	return s
+}
+
+func (c *Cluster) observe(live *Rack, want Template, view *database) rollout.Rack {
+	rack := rollout.Rack{Name: want.Name, Want: want.Replicas}
+	if want.SelfRolling {
+		rack.SelfRolling = &rollout.SelfRolling{Finished: live != nil}
+	}
+	if live == nil {
+		return rack
+	}
+	rack.Applied = live.Applied == want && live.Replicas == want.Replicas
+	rack.WillChange = live.Revision != want.Revision
+	rack.Replicas, rack.Revision = live.Replicas, live.Revision
+	for i := range live.Pods {
+		pod, name := &live.Pods[i], live.Member(i)
+		member := rollout.Member{Name: name, Phase: pod.Phase, Since: pod.Since}
+		if pod.Phase != rollout.Missing {
+			member.UID = strconv.Itoa(pod.UID)
+			member.Running, member.NeverReady = pod.Phase == rollout.Ready, pod.Phase != rollout.Ready
+			member.Outdated, member.StaleToken = pod.Revision != live.Revision, pod.Token != live.Token
+			member.BeforeGate, member.Granted = c.beforeGate(pod), pod.Granted
+		}
+		rack.Members = append(rack.Members, member)
+
+		standing := rollout.Standing{Joined: pod.Phase == rollout.Ready, Drained: pod.Drained || !pod.HasData}
+		if c.Rank != nil {
+			standing.Rank, standing.RankReason = c.Rank(name)
+		}
+		view.standings[name] = standing
+	}
+	return rack
+}
+
+// database is one in which every ready pod has joined, and a drain takes no time.
+type database struct {
+	rollout.Silent
+	standings map[string]rollout.Standing
+}
+
+func (d *database) Standing(member string) rollout.Standing { return d.standings[member] }
