@@ -75,13 +75,10 @@ func (s *Shape) normalList(items []any) []any {
 	if keys == nil || s.Ordered(normal) {
 		return normal
 	}
-	byKey := make(map[string]any, len(keys))
-	for i, key := range keys {
-		byKey[key] = normal[i]
-	}
+	index := byKey(keys, normal)
 	slices.Sort(keys)
 	for i, key := range keys {
-		normal[i] = byKey[key]
+		normal[i] = index[key]
 	}
 	return normal
 }
@@ -113,9 +110,12 @@ func (s *Shape) Keys(items []any) []string {
 // Ordered reports whether the order of a list with keys is part of its meaning.
 func (s *Shape) Ordered(items []any) bool { return s.ordered != nil && s.ordered(items) }
 
+// PodTemplate is the shape of a workload's pod template.
+func PodTemplate() *Shape { return builtIn.shape(reflect.TypeFor[corev1.PodTemplateSpec]()) }
+
 // TemplateHash digests the meaning of a pod template. It is the same for a
 // template from git and for the server's copy of it, however quantities are spelt.
 func TemplateHash(template map[string]any) (string, error) {
-	text, err := json.Marshal(builtIn.shape(reflect.TypeFor[corev1.PodTemplateSpec]()).Normal(template))
+	text, err := json.Marshal(PodTemplate().Normal(template))
 	return group.Hash(string(text)), err
 }

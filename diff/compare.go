@@ -1,0 +1,178 @@
+package diff
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/rackwave/rackwave/internal/meaning"
+)
+
+// Options adjusts a comparison. The zero value is ready to use.
+type Options struct {
+	// Namespace is that of objects which name none.
+	Namespace string
+	// Quantities names further places that hold one, as for Canonicalize.
+	Quantities []string
+	// Definitions holds CRDs to learn from, besides those being compared.
+	Definitions []*unstructured.Unstructured
+}
+
+// Change says what became of an object.
+type Change string
+
+// The changes.
+const (
+	Added   Change = "added"
+	Removed Change = "removed"
+	Changed Change = "changed"
+)
+
+// Difference is one object that is not the same on both sides.
+type Difference struct {
+	Change     Change `json:"change"`
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Namespace  string `json:"namespace,omitempty"`
+	Name       string `json:"name"`
+	// Fields is set for a Changed object.
+	Fields []Field `json:"fields,omitempty"`
+}
+
+// Field is one place at which an object differs. Old and New are decoded JSON
+// as it was written, and nil where absent. A Secret's values are masked.
+type Field struct {
+	Path string `json:"path"`
+	Old  any    `json:"old,omitempty"`
+	New  any    `json:"new,omitempty"`
+}
+
+// Compare lists the differences in meaning between two sets of objects, by
+// kind, namespace and name. It changes neither. An object that was read from a
+// cluster counts without what the server and other controllers added to it.
+// An invalid quantity is an error only in after, so that its repair can be shown.
+func Compare(before, after []*unstructured.Unstructured, options Options) ([]Difference, error) {
+	kinds, err := meaning.NewKinds(slices.Concat(options.Definitions, before, after), options.Quantities)
+	if err != nil {
+		return nil, err
+	}
+	pairs, err := pairUp(before, after, cmp.Or(options.Namespace, serverNamespace(slices.Concat(before, after))))
+	if err != nil {
+		return nil, err
+	}
+	differences := []Difference{}
+	for _, id := range slices.SortedFunc(maps.Keys(pairs), identity.compare) {
+		d, err := pairs[id].difference(kinds)
+		if err != nil {
+			return nil, err
+		}
+		if d.Change != Changed || d.Fields != nil {
+			differences = append(differences, d)
+		}
+	}
+	return differences, nil
+}
+
+type identity struct{ kind, group, namespace, name string }
+
+func (a identity) compare(b identity) int {
+	return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.group, b.group), cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.name, b.name))
+}
+
+// pair holds an object before and after.
+type pair [2]*unstructured.Unstructured
+
+func pairUp(before, after []*unstructured.Unstructured, namespace string) (map[identity]pair, error) {
+	pairs := make(map[identity]pair, len(after))
+	for side, objects := range [][]*unstructured.Unstructured{before, after} {
+		for _, o := range objects {
+			id := identity{o.GetKind(), o.GroupVersionKind().Group, cmp.Or(o.GetNamespace(), namespace), nameOf(o)}
+			p := pairs[id]
+			if p[side] != nil {
+				return nil, fmt.Errorf("%s %s is in the %s objects twice: remove one copy", id.kind, id.name, []string{"old", "new"}[side])
+			}
+			p[side] = o
+			pairs[id] = p
+		}
+	}
+	return pairs, nil
+}
+
+func nameOf(o *unstructured.Unstructured) string { return cmp.Or(o.GetName(), o.GetGenerateName()) }
+
+// serverNamespace gives the namespace of the objects from a cluster, if they share one.
+func serverNamespace(objects []*unstructured.Unstructured) string {
+	shared := ""
+	for _, o := range objects {
+		if namespace := o.GetNamespace(); meaning.FromServer(o) && namespace != "" {
+			if shared = cmp.Or(shared, namespace); shared != namespace {
+				return ""
+			}
+		}
+	}
+	return shared
+}
+
+func (p pair) difference(kinds *meaning.Kinds) (Difference, error) {
+	before, after := p[0], p[1]
+	o := cmp.Or(after, before)
+	d := Difference{Change: Removed, APIVersion: o.GetAPIVersion(), Kind: o.GetKind(), Namespace: o.GetNamespace(), Name: nameOf(o)}
+	if after == nil {
+		return d, nil
+	}
+	shape, err := kinds.Shape(after)
+	if err != nil {
+		return d, err
+	}
+	after = after.DeepCopy()
+	if err := shape.EachQuantity(after.Object, func(_ string, written any, _ resource.Quantity) any { return written }); err != nil {
+		return d, fmt.Errorf("%s %s: %w", d.Kind, d.Name, err)
+	}
+	if d.Change = Added; before != nil {
+		d.Change, d.Fields = Changed, fields(shape, before.DeepCopy(), after)
+	}
+	return d, nil
+}
+
+func fields(shape *meaning.Shape, before, after *unstructured.Unstructured) []Field {
+	secret := isSecret(after)
+	if secret {
+		foldStringData(before)
+		foldStringData(after)
+	}
+	var found []Field
+	for _, change := range shape.Changes("", intent(shape, before, after), intent(shape, after, before)) {
+		field := Field(change)
+		if secret {
+			field = masked(field)
+		}
+		found = append(found, field)
+	}
+	return found
+}
+
+var bookkeeping = []string{
+	"name", "namespace", "uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink",
+	"deletionTimestamp", "deletionGracePeriodSeconds",
+}
+
+// intent gives what the author of o asked for.
+func intent(shape *meaning.Shape, o, other *unstructured.Unstructured) map[string]any {
+	var content map[string]any
+	if meaning.FromServer(o) && !meaning.FromServer(other) {
+		content = shape.Applied(o, other)
+	} else {
+		content = o.DeepCopy().Object
+	}
+	delete(content, "status")
+	for _, name := range bookkeeping {
+		unstructured.RemoveNestedField(content, "metadata", name)
+	}
+	unstructured.RemoveNestedField(content, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
+	return content
+}
