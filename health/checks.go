@@ -34,6 +34,8 @@ func Checks() []Check { return slices.Clone(embedded()) }
 var (
 	//go:embed prelude.lua
 	prelude string
+	//go:embed operators.lua
+	operators string
 	//go:embed */*/kind.yaml */*/health.lua */*/*.cel
 	folders embed.FS
 )
@@ -48,15 +50,21 @@ var embedded = sync.OnceValue(func() []Check {
 		}
 		var kind struct {
 			APIVersions []string `json:"apiVersions"`
+			// Operator adds the functions of operators.lua to the script.
+			Operator bool `json:"operator"`
 		}
 		if err := yaml.UnmarshalStrict([]byte(read("kind.yaml")), &kind); err != nil {
 			panic(folder + ": " + err.Error())
+		}
+		script := prelude + "\n"
+		if kind.Operator {
+			script += operators + "\n"
 		}
 		for _, apiVersion := range kind.APIVersions {
 			checks = append(checks, Check{
 				APIVersion: apiVersion,
 				Kind:       path.Base(folder),
-				Lua:        prelude + "\n" + read("health.lua"),
+				Lua:        script + read("health.lua"),
 				InProgress: read("inProgress.cel"),
 				Failed:     read("failed.cel"),
 				Current:    read("current.cel"),

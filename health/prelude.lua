@@ -75,5 +75,4 @@ local function waiting(since, message, advice)
   return progressing(message)
 end
 
-local isRack = text(obj, "metadata", "labels", "rackwave.io/group") ~= ""
 local status = list(obj, "status")

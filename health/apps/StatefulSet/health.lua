@@ -72,5 +72,5 @@ local observed = count(status, "observedGeneration")
 if observed == 0 or count(obj, "metadata", "generation") > observed then
   return progressing("Waiting for statefulset spec update to be observed...")
 end
-if isRack then return rack() end
+if text(obj, "metadata", "labels", "rackwave.io/group") ~= "" then return rack() end
 return ordinary()

@@ -1,0 +1,2 @@
+apiVersions: [cassandra.datastax.com/v1beta1]
+operator: true

@@ -1,0 +1,1 @@
+apiVersions: [databases.spotahome.com/v1]

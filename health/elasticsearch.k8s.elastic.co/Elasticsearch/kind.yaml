@@ -1,0 +1,2 @@
+apiVersions: [elasticsearch.k8s.elastic.co/v1]
+operator: true
