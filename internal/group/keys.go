@@ -7,7 +7,13 @@ const (
 	LabelGroup = "rackwave.io/group"
 	// LabelRole tells the added objects apart. Racks do not carry it.
 	LabelRole = "rackwave.io/role"
+	// LabelRun, under Flux, is the same on a plan and on the Jobs that carry it out.
+	LabelRun = "rackwave.io/run"
 )
+
+// AnnotationQuantities is set by users, on any object. It lists further paths
+// at which the object holds quantities.
+const AnnotationQuantities = "rackwave.io/quantities"
 
 // Values of LabelRole.
 const (

@@ -7,6 +7,8 @@ const (
 	StepSettle  = "settle"
 	// StepRelease comes before the wave of a rack whose pools are released singly.
 	StepRelease = "release"
+	// StepCleanup belongs to no sync. It only undoes what a dead hook left.
+	StepCleanup = "cleanup"
 )
 
 // Engine is the GitOps engine that runs the hooks.

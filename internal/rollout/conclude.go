@@ -69,7 +69,7 @@ func (g *surveyed) obstacle() *Action {
 	if o := g.unrecovered(); o != nil {
 		return blocked("finish", o)
 	}
-	if m := first(g.members, func(m *member) bool { return m.reached && m.Growing != "" }); m != nil {
+	if m := first(g.members, func(m *member) bool { return m.Growing != "" }); m != nil && g.Step == group.StepSettle {
 		return say(Wait, "waiting for %s: %s", m.Name, m.Growing)
 	}
 	return nil
@@ -84,11 +84,8 @@ func (g *surveyed) laterWaveMayHelp(wait *Action) bool {
 	work := first(g.members, (*member).due) != nil
 	trouble := first(g.down, func(m *member) bool { return m.reached })
 	switch {
-	case wait.Rule == RuleOrder:
+	case wait.Rule == RuleOrder, !work && trouble == nil:
 		return true
-	case !work && trouble == nil:
-		// Unless a volume is growing, what is left concerns other racks.
-		return first(g.members, func(m *member) bool { return m.reached && m.Growing != "" }) == nil
 	case peersMissing && (trouble != nil || g.unrecovered() != nil):
 		return true
 	case !work && first(g.down, func(m *member) bool { return m.Phase == Unscheduled }) != nil:

@@ -12,6 +12,7 @@ type stage func(*surveyed) *Action
 // Each list is in order of precedence, and its last stage always decides.
 var (
 	prepareStages = []stage{replaceSpent, restore, hold, stop, removeMembers, prepared}
+	cleanupStages = []stage{replaceSpent, cleanUp}
 	rollStages    = []stage{
 		replaceSpent, evictQuiesced, restore, awaitApply, relabel, hold, restartAll,
 		repair, failBadCommit, join, retireRacks, restart, conclude,
@@ -21,8 +22,11 @@ var (
 // Decide gives the next action for a step. It changes nothing.
 func Decide(s *Snapshot) Action {
 	g, stages := survey(s), rollStages
-	if s.Step == group.StepPrepare {
+	switch s.Step {
+	case group.StepPrepare:
 		stages = prepareStages
+	case group.StepCleanup:
+		stages = cleanupStages
 	}
 	var action *Action
 	for _, next := range stages {
@@ -83,3 +87,13 @@ func hold(g *surveyed) *Action {
 }
 
 func prepared(*surveyed) *Action { return say(Done, "prepared") }
+
+func cleanUp(g *surveyed) *Action {
+	switch {
+	case !g.Journal.Open():
+		return say(Done, "nothing is left to undo")
+	case g.Database == nil:
+		return say(Wait, "waiting to restore the database's settings: it cannot be read: %s", g.Unreachable)
+	}
+	return say(Restore, "restoring the database's settings")
+}

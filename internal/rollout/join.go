@@ -62,7 +62,7 @@ func (g *surveyed) joinObjection(next *member) *Objection {
 	if m := first(g.down, (*member).joining); m != nil {
 		objections = append(objections, Objection{Rule: RuleOneJoin, Reason: "members join one at a time, and " + g.describe(m)})
 	}
-	founding := first(g.members, func(m *member) bool { return m.Joined }) == nil
+	founding := !g.anyJoined()
 	if founding && !g.mayFound(next) {
 		objections = append(objections, Objection{Rule: RuleOneRing,
 			Reason: "the group has had members and none is up, so it would found a second cluster; start a member that holds data"})

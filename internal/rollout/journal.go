@@ -3,6 +3,8 @@ package rollout
 import (
 	"maps"
 	"slices"
+
+	"github.com/rackwave/rackwave/internal/group"
 )
 
 // Journal is what the steps must remember across hooks and syncs. Record comes
@@ -80,6 +82,10 @@ func Record(s *Snapshot, a *Action) {
 		}
 	case Fail:
 		j.FailedPlan = s.Plan
+	case Done:
+		if s.Step == group.StepSettle {
+			j.FailedPlan = ""
+		}
 	}
 }
 
@@ -103,4 +109,17 @@ func (j *Journal) Complete(verb Verb) {
 	case Restore:
 		j.Restarting, j.Quiesced, j.Draining = nil, false, ""
 	}
+}
+
+// Unwind says what a step that is ending owes the database: whether to restore
+// its settings, and whether that closes the journal.
+func Unwind(s *Snapshot) (restore, closes bool) {
+	g, j := survey(s), s.Journal
+	if m := g.byName[j.Draining]; !j.Open() || m != nil && m.surplus {
+		// Data must not flow back to a member that is about to go.
+		return false, false
+	}
+	// A member that was quiesced and not restarted may be spent. The next hook must look.
+	inPlace := func(m *member) bool { return m.UID != "" && j.Restarting[m.Name] == m.UID && m.Phase != Terminating }
+	return true, first(g.members, inPlace) == nil
 }

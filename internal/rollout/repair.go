@@ -33,7 +33,7 @@ func (g *surveyed) broken(m *member) bool {
 		// Only the database speaks against it. If that is a mistake in the
 		// group's settings, it speaks against every pod, and the budget holds.
 		alone := []*member{m}
-		return g.overdue(m) && otherRacksAreWhole(g, alone) == "" && rackStaysWithinBudget(g, alone) == ""
+		return g.overdue(m) && g.anyJoined() && otherRacksAreWhole(g, alone) == "" && rackStaysWithinBudget(g, alone) == ""
 	}
 	return g.overdue(m)
 }

@@ -106,7 +106,7 @@ func replaceSpent(g *surveyed) *Action {
 // for Ready: some probes wait in turn for a recovery that needs the settings back.
 func restore(g *surveyed) *Action {
 	j := g.Journal
-	if !j.Open() || first(g.members, func(m *member) bool { return m.Joined }) == nil {
+	if !j.Open() || !g.anyJoined() {
 		return nil
 	}
 	for name := range j.Restarting {
@@ -114,7 +114,7 @@ func restore(g *surveyed) *Action {
 			return nil
 		}
 	}
-	if m := g.byName[j.Draining]; m != nil && (m.leaving || m.surplus) {
+	if m := g.byName[j.Draining]; m != nil && (m.surplus || m.leaving && g.Step != group.StepRack) {
 		return nil
 	}
 	return say(Restore, "restoring the database's settings")

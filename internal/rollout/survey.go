@@ -61,7 +61,7 @@ func survey(s *Snapshot) *surveyed {
 // reach counts the racks that the engine has applied when this step runs.
 func (s *Snapshot) reach() int {
 	switch s.Step {
-	case group.StepPrepare:
+	case group.StepPrepare, group.StepCleanup:
 		return 0
 	case group.StepRack:
 		return s.Turn + 1
@@ -100,6 +100,10 @@ func (g *surveyed) overdueSince(t time.Time) bool {
 // new commit may cure it without touching it, so each plan gives it a new one.
 func (g *surveyed) hopeless(m *member) bool {
 	return m.failing() && g.overdue(m) && (g.retry() || g.overdueSince(g.Started))
+}
+
+func (g *surveyed) anyJoined() bool {
+	return first(g.members, func(m *member) bool { return m.Joined }) != nil
 }
 
 func (g *surveyed) retry() bool { return g.Journal.FailedPlan == g.Plan }

@@ -69,7 +69,9 @@ func (c *Cluster) Run(step Step) []Event {
 			events = append(events, Event{step, action})
 		}
 		if action.Ends() {
-			c.Journal.Complete(rollout.Restore)
+			if _, closes := rollout.Unwind(snapshot); closes {
+				c.Journal.Complete(rollout.Restore)
+			}
 			return events
 		}
 		if !c.Tick() {
