@@ -100,6 +100,16 @@ var orderedLists = map[string]func([]any) bool{
 			return strings.Contains(value, "$(")
 		})
 	},
+	// A mount can hide one that lies inside it.
+	"volumeMounts": func(mounts []any) bool {
+		var folders []string
+		for _, mount := range mounts {
+			folder, _ := lookup(mount, "mountPath").(string)
+			folders = append(folders, strings.TrimSuffix(folder, "/")+"/")
+		}
+		slices.Sort(folders)
+		return len(slices.CompactFunc(folders, strings.HasPrefix)) < len(mounts)
+	},
 }
 
 func always([]any) bool { return true }

@@ -10,10 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
-)
 
-// AnnotationQuantities lists further paths at which its object holds quantities.
-const AnnotationQuantities = "rackwave.io/quantities"
+	"github.com/rackwave/rackwave/internal/group"
+)
 
 // Kinds knows the shapes of the objects of one input.
 type Kinds struct {
@@ -49,11 +48,11 @@ func NewKinds(objects []*unstructured.Unstructured, quantities []string) (*Kinds
 func (k *Kinds) Shape(o *unstructured.Unstructured) (*Shape, error) {
 	shape := k.ofKind(o.GroupVersionKind())
 	annotations, _ := lookup(o.Object, "metadata.annotations").(object)
-	paths, _ := annotations[AnnotationQuantities].(string)
+	paths, _ := annotations[group.AnnotationQuantities].(string)
 	for path := range strings.FieldsFuncSeq(paths, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
 		s, err := quantityAt(path)
 		if err != nil {
-			return nil, fmt.Errorf("%s %s: annotation %s: %w", o.GetKind(), o.GetName(), AnnotationQuantities, err)
+			return nil, fmt.Errorf("%s %s: annotation %s: %w", o.GetKind(), o.GetName(), group.AnnotationQuantities, err)
 		}
 		shape = merge(shape, s)
 	}

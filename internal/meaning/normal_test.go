@@ -28,6 +28,8 @@ func TestTemplateHashFollowsMeaning(t *testing.T) {
 		{"readinessProbe: {grpc: {port: 1}}", "readinessProbe: {grpc: {port: 1, service: ''}, periodSeconds: 10}", true},
 		{"env: [{name: A, value: 1Gi}]", "env: [{name: A, value: 1024Mi}]", false},
 		{"securityContext: {}", "securityContext: {runAsUser: 0}", false},
+		{"volumeMounts: [{mountPath: /a}, {mountPath: /ab}]", "volumeMounts: [{mountPath: /ab}, {mountPath: /a}]", true},
+		{"volumeMounts: [{mountPath: /a}, {mountPath: /a/b}]", "volumeMounts: [{mountPath: /a/b}, {mountPath: /a}]", false},
 		{"args: [a, b]", "args: [b, a]", false},
 	} {
 		assert.Equal(t, c.same, hash(c.a) == hash(c.b), "%s and %s", c.a, c.b)
