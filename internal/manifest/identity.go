@@ -36,6 +36,11 @@ func checkIdentity(o *Object) error {
 			return fmt.Errorf("%s: metadata.%s reads as %v, which is not text: put it in quotes", o.GetKind(), field, metadata[field])
 		}
 	}
+	for _, field := range []string{"labels", "annotations"} {
+		if _, isMap := metadata[field].(map[string]any); !isMap && metadata[field] != nil {
+			return fmt.Errorf("%s: metadata.%s must be a map of key: value", o.Ref(), field)
+		}
+	}
 	if o.GetName() == "" && o.GetGenerateName() == "" {
 		return fmt.Errorf("%s has no metadata.name", o.GetKind())
 	}

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"sync"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/types"
@@ -94,22 +93,17 @@ func followRenaming(built *Object, written, objects []*Object) {
 		}
 		return strings.TrimSuffix(entry, name) + prefix + name + suffix
 	}
-	racks, _ := field(built, "spec", "racks").([]any)
+	racks, _ := built.Field("spec", "racks").([]any)
 	for i, entry := range racks {
 		if entry, isText := entry.(string); isText && strings.Contains(entry, "/") {
 			racks[i] = rename(entry)
 		}
 	}
-	if tokens, isMap := field(built, "spec", "restart", "racks").(map[string]any); isMap {
+	if tokens, isMap := built.Field("spec", "restart", "racks").(map[string]any); isMap {
 		renamed := map[string]any{}
 		for rack, token := range tokens {
 			renamed[rename(rack)] = token
 		}
-		field(built, "spec", "restart").(map[string]any)["racks"] = renamed
+		built.Field("spec", "restart").(map[string]any)["racks"] = renamed
 	}
-}
-
-func field(o *Object, path ...string) any {
-	value, _, _ := unstructured.NestedFieldNoCopy(o.Object, path...)
-	return value
 }

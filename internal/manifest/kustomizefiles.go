@@ -180,7 +180,7 @@ func (f *kustomizeFiles) wasWritten(built *Object) bool {
 			}
 		}
 	}
-	if field(built, "sops") != nil {
+	if built.Field("sops") != nil {
 		return true
 	}
 	return slices.Contains(f.written[built.GetKind()], built.GetName())

@@ -1,0 +1,13 @@
+# Rackwave reads the rackwave.yaml beside this file by itself.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+- service.yaml
+- rack-a.yaml
+- rack-b.yaml
+- rack-c.yaml
+# The hash in the generated name lets each rack keep the old file until its turn.
+configMapGenerator:
+- name: store
+  files:
+  - default.conf

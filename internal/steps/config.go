@@ -1,0 +1,157 @@
+package steps
+
+import (
+	"cmp"
+	"encoding/base64"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/rackwave/rackwave/internal/group"
+	"github.com/rackwave/rackwave/internal/manifest"
+)
+
+const (
+	configMap = "ConfigMap"
+	secret    = "Secret"
+	claim     = "PersistentVolumeClaim"
+)
+
+// referenceFields gives the kind that each field of a pod spec refers to.
+// Custom resources reuse these names, so they are looked for at any depth.
+var referenceFields = map[string]string{
+	"configMap": configMap, "configMapRef": configMap, "configMapKeyRef": configMap,
+	"secret": secret, "secretRef": secret, "secretKeyRef": secret,
+	"persistentVolumeClaim": claim,
+}
+
+// referencedBy lists the source's ConfigMaps, Secrets and claims that an object uses.
+func (b *builder) referencedBy(user *manifest.Object) []*manifest.Object {
+	refs := map[string]bool{}
+	collectReferences(user.Field("spec"), refs)
+	var found []*manifest.Object
+	for _, ref := range slices.Sorted(maps.Keys(refs)) {
+		found = append(found, b.coreObjects(ref, b.namespaceOf(user))...)
+	}
+	return found
+}
+
+func (b *builder) coreObjects(ref, namespace string) []*manifest.Object {
+	return slices.DeleteFunc(slices.Clone(b.byRef[ref]), func(o *manifest.Object) bool {
+		return apiGroup(o) != "" || !b.beside(&Group{Namespace: namespace}, o)
+	})
+}
+
+func collectReferences(value any, refs map[string]bool) {
+	switch value := value.(type) {
+	case []any:
+		for _, item := range value {
+			collectReferences(item, refs)
+		}
+	case map[string]any:
+		for field, child := range value {
+			if target, isMap := child.(map[string]any); isMap && referenceFields[field] != "" {
+				for _, key := range []string{"name", "secretName", "claimName"} {
+					if name, named := target[key].(string); named {
+						refs[referenceFields[field]+"/"+name] = true
+					}
+				}
+			}
+			collectReferences(child, refs)
+		}
+	}
+}
+
+// configHash digests the contents that pods would read, whichever field holds
+// them. Secrets count only on request: a digest of one lets a guess be checked.
+func configHash(mounts []*manifest.Object, withSecrets bool) string {
+	var text strings.Builder
+	for _, o := range mounts {
+		if o.GetKind() == claim || o.GetKind() == secret && !withSecrets {
+			continue
+		}
+		plain, encoded := "data", "binaryData"
+		if o.GetKind() == secret {
+			plain, encoded = "stringData", "data"
+		}
+		contents := o.Strings(encoded)
+		for key, value := range contents {
+			// What SOPS has encrypted is not base64, and counts as it stands.
+			if decoded, err := base64.StdEncoding.DecodeString(value); err == nil {
+				contents[key] = string(decoded)
+			}
+		}
+		maps.Copy(contents, o.Strings(plain))
+		fmt.Fprintf(&text, "%s %q\n", o.Ref(), contents)
+	}
+	if text.Len() == 0 {
+		return ""
+	}
+	return group.Hash(text.String())
+}
+
+// stage finds the step of each object that a rack mounts: that of the first
+// rack to mount it. What is needed sooner, or by two groups, gets none.
+func (b *builder) stage(others []*manifest.Object) map[*manifest.Object]*Step {
+	staged, users := map[*manifest.Object]*Step{}, map[*manifest.Object][]*rack{}
+	for _, g := range b.Groups {
+		for _, r := range g.racks {
+			for _, o := range r.mounts {
+				staged[o], users[o] = cmp.Or(staged[o], r.step), append(users[o], r)
+				b.PruneLast[o] = true
+			}
+		}
+	}
+	for _, o := range b.objects {
+		if racks := users[o]; racks != nil {
+			b.warnOfMount(o, racks)
+			if _, waved := b.ownWave(o); waved || isHook(o) || racks[0].group != racks[len(racks)-1].group {
+				delete(staged, o)
+			}
+		}
+	}
+	for _, user := range others {
+		wave, waved := b.ownWave(user)
+		for _, o := range b.referencedBy(user) {
+			if step := staged[o]; step != nil && (!waved || wave < step.Wave) {
+				delete(staged, o)
+			}
+		}
+	}
+	for _, g := range b.Groups {
+		for _, name := range hookSecrets(&g.Plan.Spec) {
+			for _, o := range b.coreObjects(secret+"/"+name, g.Namespace) {
+				delete(staged, o)
+			}
+		}
+	}
+	return staged
+}
+
+func hookSecrets(spec *group.Spec) []string {
+	var names []string
+	for _, key := range spec.SecretKeys() {
+		names = append(names, key.Name)
+	}
+	for _, pull := range spec.HookPod.ImagePullSecrets {
+		names = append(names, pull.Name)
+	}
+	return names
+}
+
+func (b *builder) warnOfMount(o *manifest.Object, racks []*rack) {
+	if wave, waved := b.ownWave(o); waved && wave > racks[0].step.Wave {
+		b.warn(o, "its wave %d comes after that of %s, which mounts it, so a first sync would stall: remove its wave", wave, racks[0].Ref())
+	}
+	if len(racks) > 1 && o.GetKind() == configMap && !hasContentName(o) {
+		b.warn(o, "%s and %s share it, so a change cannot be staged rack by rack: give each rack its own, or put a hash in its name", racks[0].Ref(), racks[1].Ref())
+	}
+}
+
+// hasContentName recognises an object that gets a new name when it changes.
+func hasContentName(o *manifest.Object) bool {
+	const kustomizeHashLength, kustomizeHashAlphabet = 10, "2456789bcdfghkmt"
+	suffix := o.GetName()[strings.LastIndex(o.GetName(), "-")+1:]
+	return o.Field("immutable") == true || len(suffix) == kustomizeHashLength && strings.Trim(suffix, kustomizeHashAlphabet) == ""
+}

@@ -1,0 +1,190 @@
+package steps
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"math"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/rackwave/rackwave/internal/group"
+	"github.com/rackwave/rackwave/internal/manifest"
+	"github.com/rackwave/rackwave/internal/operator"
+)
+
+// killsTolerated is how often Argo CD's Jobs start again after their process is killed.
+const killsTolerated = 3
+
+func (g *Group) labels(role string) map[string]string {
+	return map[string]string{group.LabelGroup: g.Name, group.LabelRole: role}
+}
+
+func (g *Group) meta(name, role string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Name: name, Namespace: g.Namespace, Labels: g.labels(role)}
+}
+
+// accountName names the hooks' ServiceAccount, Role and RoleBinding.
+func (g *Group) accountName() string { return group.ObjectName(g.Name, "hook") }
+
+func (g *Group) hookLabels() labels.Set {
+	return labels.Merge(g.Plan.Spec.HookPod.Labels, g.labels(group.RoleHook))
+}
+
+func (g *Group) add(typed ...any) error {
+	for _, t := range typed {
+		o, err := manifest.FromTyped(t)
+		if err != nil {
+			return err
+		}
+		g.Setup = append(g.Setup, o)
+	}
+	return nil
+}
+
+func (b *builder) addSetup(g *Group, plan string) error {
+	var jobs []string
+	for _, step := range g.Steps {
+		jobs = append(jobs, step.Job.Name)
+	}
+	account, rbac := g.meta(g.accountName(), group.RoleHook), rbacv1.SchemeGroupVersion.String()
+	return g.add(
+		&corev1.ConfigMap{
+			TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: configMap},
+			ObjectMeta: g.meta(group.PlanName(g.Name), group.RolePlan),
+			Data:       map[string]string{group.PlanKey: plan},
+		},
+		&corev1.ServiceAccount{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: rbacv1.ServiceAccountKind}, ObjectMeta: account},
+		&rbacv1.Role{
+			TypeMeta:   metav1.TypeMeta{APIVersion: rbac, Kind: "Role"},
+			ObjectMeta: account,
+			Rules:      append(g.Plan.Rules(b.Engine, jobs), operator.Rules(g.Plan)...),
+		},
+		&rbacv1.RoleBinding{
+			TypeMeta:   metav1.TypeMeta{APIVersion: rbac, Kind: "RoleBinding"},
+			ObjectMeta: account,
+			RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: account.Name},
+			Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Name: account.Name, Namespace: g.Namespace}},
+		},
+	)
+}
+
+func (b *builder) job(g *Group, step *Step) (*batchv1.Job, error) {
+	invocation := group.Invocation{Step: step.Name, Group: g.Name, Plan: g.PlanHash, Engine: b.Engine}
+	parts := []string{step.Name}
+	if step.Rack != nil {
+		invocation.Rack = step.Rack.Ref()
+		parts = append(parts, invocation.Rack)
+	}
+	spec := batchv1.JobSpec{Template: b.hookPod(g, invocation)}
+	if b.Engine == group.Flux {
+		// Flux never reruns a Job and cannot edit one, so each content has its own name.
+		spec.BackoffLimit = new(int32(math.MaxInt32))
+		spec.Template.Spec.RestartPolicy = corev1.RestartPolicyOnFailure
+		content, err := json.Marshal(spec)
+		if err != nil {
+			return nil, err
+		}
+		parts = append(parts, group.Hash(string(content))[:8])
+	} else {
+		runOnce(&spec, &g.Plan.Spec)
+	}
+	return &batchv1.Job{
+		TypeMeta:   metav1.TypeMeta{APIVersion: batchv1.SchemeGroupVersion.String(), Kind: "Job"},
+		ObjectMeta: g.meta(group.ObjectName(g.Name, parts...), group.RoleHook),
+		Spec:       spec,
+	}, nil
+}
+
+// runOnce makes a hook's own failure final, and survives the loss of its pod.
+// A running hook extends the deadline, which so ends only one that cannot start.
+func runOnce(job *batchv1.JobSpec, spec *group.Spec) {
+	job.ActiveDeadlineSeconds = new(int64(spec.Timeouts.HookStart.Seconds()))
+	job.BackoffLimit = new(int32(killsTolerated))
+	job.Template.Spec.RestartPolicy = corev1.RestartPolicyNever
+	job.PodFailurePolicy = &batchv1.PodFailurePolicy{Rules: []batchv1.PodFailurePolicyRule{
+		{
+			Action:          batchv1.PodFailurePolicyActionIgnore,
+			OnPodConditions: []batchv1.PodFailurePolicyOnPodConditionsPattern{{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue}},
+		},
+		{
+			Action:      batchv1.PodFailurePolicyActionFailJob,
+			OnExitCodes: &batchv1.PodFailurePolicyOnExitCodesRequirement{Operator: batchv1.PodFailurePolicyOnExitCodesOpIn, Values: []int32{1, 2}},
+		},
+	}}
+}
+
+func (b *builder) hookPod(g *Group, invocation group.Invocation) corev1.PodTemplateSpec {
+	overrides := &g.Plan.Spec.HookPod
+	fromPod := func(name, path string) corev1.EnvVar {
+		return corev1.EnvVar{Name: name, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: path}}}
+	}
+	env := []corev1.EnvVar{
+		fromPod(group.EnvNamespace, "metadata.namespace"),
+		fromPod(group.EnvPod, "metadata.name"),
+		fromPod(group.EnvJob, "metadata.labels['"+batchv1.JobNameLabel+"']"),
+	}
+	resources := cmp.Or(overrides.Resources, &corev1.ResourceRequirements{
+		Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("10m"), corev1.ResourceMemory: resource.MustParse("64Mi")},
+		Limits:   corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("256Mi")},
+	})
+	return corev1.PodTemplateSpec{
+		ObjectMeta: metav1.ObjectMeta{Labels: g.hookLabels(), Annotations: maps.Clone(overrides.Annotations)},
+		Spec: corev1.PodSpec{
+			ServiceAccountName: g.accountName(),
+			EnableServiceLinks: new(false),
+			NodeSelector:       overrides.NodeSelector,
+			Tolerations:        overrides.Tolerations,
+			ImagePullSecrets:   overrides.ImagePullSecrets,
+			PriorityClassName:  overrides.PriorityClassName,
+			SecurityContext: &corev1.PodSecurityContext{
+				RunAsNonRoot:   new(true),
+				SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+			},
+			Containers: []corev1.Container{{
+				Name:                     "hook",
+				Image:                    b.Image,
+				Command:                  []string{"rackwave"},
+				Args:                     invocation.Args(),
+				Env:                      env,
+				Resources:                *resources,
+				TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
+				SecurityContext: &corev1.SecurityContext{
+					AllowPrivilegeEscalation: new(false),
+					ReadOnlyRootFilesystem:   new(true),
+					Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+				},
+			}},
+		},
+	}
+}
+
+// checkHookLabels keeps hook pods from getting a Service's traffic, and from
+// counting towards a disruption budget.
+func (b *builder) checkHookLabels(g *Group) error {
+	check := func(o *manifest.Object, selector labels.Selector) error {
+		switch {
+		case !selector.Matches(g.hookLabels()):
+		case selector.Matches(labels.Set(g.labels(group.RoleHook))):
+			b.warn(o, "it selects the hook pods of group %s too: narrow its selector", g.Name)
+		default:
+			return g.document.Errorf("spec.hookPod.labels would make %s select the hook pods: use other labels", o.Ref())
+		}
+		return nil
+	}
+	var err error
+	for _, service := range b.ofKind(g, "", "Service") {
+		if selector := service.Strings("spec", "selector"); len(selector) > 0 {
+			err = cmp.Or(err, check(service, labels.SelectorFromValidatedSet(selector)))
+		}
+	}
+	for _, budget := range b.ofKind(g, "policy", disruptionBudget) {
+		err = cmp.Or(err, check(budget, selectorAt(budget, "spec", "selector")))
+	}
+	return err
+}

@@ -1,0 +1,139 @@
+package steps
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"strconv"
+
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/rackwave/rackwave/internal/gate"
+	"github.com/rackwave/rackwave/internal/group"
+	"github.com/rackwave/rackwave/internal/manifest"
+	"github.com/rackwave/rackwave/internal/meaning"
+)
+
+type rack struct {
+	group.Rack
+	object *manifest.Object
+	group  *Group
+	step   *Step
+	// mounts holds the source's objects that the rack's pods read.
+	mounts       []*manifest.Object
+	firstOrdinal int
+}
+
+// hasPods is false for an operator's resource, whose pods the source does not describe.
+func (r *rack) hasPods() bool { return r.Kind == group.StatefulSet || r.Kind == group.Deployment }
+
+// rackSpec is what Rackwave reads of a StatefulSet's or a Deployment's spec.
+type rackSpec struct {
+	group.Fixed
+	Replicas  *int32                                                 `json:"replicas"`
+	Selector  *metav1.LabelSelector                                  `json:"selector"`
+	Retention appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy `json:"persistentVolumeClaimRetentionPolicy"`
+	Ordinals  appsv1.StatefulSetOrdinals                             `json:"ordinals"`
+}
+
+func (b *builder) buildRack(r *rack) error {
+	if isHook(r.object) {
+		return r.object.Errorf("a hook cannot be a rack, since the engine deletes hooks: remove its hook annotation")
+	}
+	var err error
+	if r.hasPods() {
+		err = b.buildWorkload(r)
+	}
+	if err == nil {
+		err = b.stamp(r)
+	}
+	if err != nil {
+		return r.object.Errorf("%w", err)
+	}
+	return nil
+}
+
+func (b *builder) buildWorkload(r *rack) error {
+	var spec rackSpec
+	if err := r.object.Decode(&spec, "spec"); err != nil {
+		return err
+	}
+	if _, hasTemplate := r.object.Field("spec", "template", "spec").(map[string]any); !hasTemplate || spec.Selector == nil {
+		return errors.New("a rack needs spec.selector and spec.template")
+	}
+	if _, err := metav1.LabelSelectorAsSelector(spec.Selector); err != nil {
+		return err
+	}
+	r.Replicas, r.Selector, r.firstOrdinal = spec.Replicas, spec.Selector, int(spec.Ordinals.Start)
+	r.mounts = b.referencedBy(r.object)
+	r.ConfigHash = configHash(r.mounts, r.group.Plan.Spec.Restart.OnConfigChange)
+	if r.group.Plan.Spec.Stopped {
+		if spec.Retention.WhenScaled == appsv1.DeletePersistentVolumeClaimRetentionPolicyType {
+			return errors.New("stopping it would delete its volume claims: set persistentVolumeClaimRetentionPolicy.whenScaled to Retain, and sync that first")
+		}
+		r.Replicas = new(int32(0))
+		r.object.Set(int64(0), "spec", "replicas")
+	}
+	if r.Kind != group.StatefulSet {
+		return nil
+	}
+	r.Fixed = &spec.Fixed
+	if spec.PodManagementPolicy != appsv1.ParallelPodManagement {
+		b.warn(r.object, "under OrderedReady one Pending pod holds back the rest: set podManagementPolicy to Parallel")
+	}
+	r.object.Set(map[string]any{"type": string(appsv1.OnDeleteStatefulSetStrategyType)}, "spec", "updateStrategy")
+	return editTemplate(r)
+}
+
+// editTemplate changes the pod template only where the group opts in, since
+// any change restarts the rack.
+func editTemplate(r *rack) (err error) {
+	spec := &r.group.Plan.Spec
+	annotations := map[string]string{
+		group.AnnotationRestart:     spec.Restart.Token,
+		group.AnnotationRestartRack: spec.Restart.Racks[r.Name],
+	}
+	if spec.Restart.OnConfigChange {
+		annotations[group.AnnotationConfigHash] = r.ConfigHash
+	}
+	for key, value := range annotations {
+		if value != "" {
+			r.object.Set(value, "spec", "template", "metadata", "annotations", key)
+		}
+	}
+	if err := gate.Add(&r.object.Unstructured, spec); err != nil {
+		return err
+	}
+	r.TemplateHash, err = meaning.TemplateHash(r.object.Field("spec", "template").(map[string]any))
+	return err
+}
+
+// stamp hashes the rack's meaning, and marks it for hooks and health checks.
+func (b *builder) stamp(r *rack) error {
+	o := r.object
+	// Operators copy their resource's labels to its pods, which would restart them.
+	if r.Kind == group.StatefulSet {
+		o.Set(r.group.Name, "metadata", "labels", group.LabelGroup)
+	}
+	o.Annotate(group.AnnotationHash, "")
+	o.Annotate(group.AnnotationStallSeconds, strconv.Itoa(int(r.group.Plan.Spec.Timeouts.Stall.Seconds())))
+	o.Annotate(group.AnnotationTemplateHash, r.TemplateHash)
+	o.Annotate(group.AnnotationConfigHash, r.ConfigHash)
+
+	// The engine's own annotations are rewritten after this.
+	hashed := o.Clone()
+	hashed.Annotate(AnnotationWave, "")
+	hashed.Annotate(AnnotationOptions, "")
+	shape, err := b.kinds.Shape(&hashed.Unstructured)
+	if err != nil {
+		return err
+	}
+	text, err := json.Marshal(shape.Normal(hashed.Object))
+	r.Hash = group.Hash(string(text))
+	o.Annotate(group.AnnotationHash, r.Hash)
+	return err
+}
+
+// size is the number of members that git asks for.
+func (r *rack) size() int { return int(*cmp.Or(r.Replicas, new(int32(1)))) }

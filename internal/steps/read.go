@@ -1,0 +1,189 @@
+package steps
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/rackwave/rackwave/internal/group"
+	"github.com/rackwave/rackwave/internal/manifest"
+	"github.com/rackwave/rackwave/internal/meaning"
+	"github.com/rackwave/rackwave/internal/quantity"
+)
+
+// ErrEmpty refuses a source with nothing to apply.
+var ErrEmpty = errors.New("the source has no objects, and an engine would take that as an order to prune everything")
+
+func (b *builder) read(objects []*manifest.Object) error {
+	b.byRef = map[string][]*manifest.Object{}
+	for _, o := range objects {
+		switch {
+		case o.IsGroup():
+			if err := b.readGroup(o); err != nil {
+				return err
+			}
+		case !isHelmTest(o):
+			o = o.Clone()
+			if twin := b.twin(o); twin != nil {
+				return o.Errorf("is also at %s: remove one of the two", twin.Place())
+			}
+			b.objects = append(b.objects, o)
+			b.byRef[o.Ref()] = append(b.byRef[o.Ref()], o)
+		}
+	}
+	if len(b.objects) == 0 && len(b.Groups) == 0 {
+		return ErrEmpty
+	}
+	slices.SortStableFunc(b.Groups, func(x, y *Group) int { return cmp.Compare(x.Name, y.Name) })
+	return b.canonicalize()
+}
+
+func (b *builder) readGroup(o *manifest.Object) error {
+	parsed, err := ParseGroup(o)
+	if err != nil {
+		return err
+	}
+	name := parsed.Metadata.Name
+	b.Groups = append(b.Groups, &Group{
+		Name:      name,
+		Namespace: parsed.Metadata.Namespace,
+		Plan:      &group.Plan{Version: group.PlanVersion, Group: name, Spec: parsed.Spec},
+		document:  o,
+	})
+	return nil
+}
+
+// ParseGroup reads a RolloutGroup, with errors that name its place.
+func ParseGroup(o *manifest.Object) (*group.RolloutGroup, error) {
+	document, err := o.MarshalJSON()
+	if err != nil {
+		return nil, o.Errorf("%w", err)
+	}
+	parsed, err := group.Parse(document)
+	if err != nil {
+		return nil, o.Errorf("%w", err)
+	}
+	return parsed, nil
+}
+
+// twin finds an object that the engine would take for the same one. Hooks of
+// different phases may share a name.
+func (b *builder) twin(o *manifest.Object) *manifest.Object {
+	if o.GetName() == "" || isHook(o) {
+		return nil
+	}
+	for _, other := range b.byRef[o.Ref()] {
+		if apiGroup(other) == apiGroup(o) && b.namespaceOf(other) == b.namespaceOf(o) && !isHook(other) {
+			return other
+		}
+	}
+	return nil
+}
+
+func (b *builder) canonicalize() (err error) {
+	plain := make([]*unstructured.Unstructured, len(b.objects))
+	for i, o := range b.objects {
+		plain[i] = &o.Unstructured
+	}
+	if b.kinds, err = meaning.NewKinds(plain, b.Quantities); err != nil {
+		return err
+	}
+	for _, o := range b.objects {
+		if o.Field("sops") != nil {
+			continue
+		}
+		shape, err := b.kinds.Shape(&o.Unstructured)
+		if err == nil {
+			err = shape.EachQuantity(o.Object, func(_ string, _ any, q resource.Quantity) any { return quantity.Canonical(q) })
+		}
+		if err != nil {
+			return o.Errorf("%w", err)
+		}
+	}
+	return nil
+}
+
+// forgetEarlierBuild takes rendered input back to what the user wrote, for the
+// groups that are being built again.
+func (b *builder) forgetEarlierBuild() {
+	rebuilt := map[string]bool{}
+	for _, g := range b.Groups {
+		rebuilt[g.Name] = true
+		for _, r := range g.racks {
+			rebuilt[r.object.Label(group.LabelGroup)] = true
+		}
+	}
+	delete(rebuilt, "")
+	b.objects = slices.DeleteFunc(b.objects, func(o *manifest.Object) bool {
+		if !rebuilt[o.Label(group.LabelGroup)] {
+			return false
+		}
+		if o.Label(group.LabelRole) != "" {
+			b.byRef[o.Ref()] = slices.DeleteFunc(b.byRef[o.Ref()], func(other *manifest.Object) bool { return other == o })
+			return true
+		}
+		o.Unset("metadata", "labels", group.LabelGroup)
+		for _, key := range []string{group.AnnotationHash, group.AnnotationTemplateHash, group.AnnotationConfigHash, group.AnnotationStallSeconds} {
+			o.Unset("metadata", "annotations", key)
+		}
+		for _, key := range []string{group.AnnotationRestart, group.AnnotationRestartRack, group.AnnotationConfigHash} {
+			o.Unset("spec", "template", "metadata", "annotations", key)
+		}
+		return false
+	})
+}
+
+func (b *builder) checkAddedNames() error {
+	for _, g := range b.Groups {
+		for _, added := range g.Setup {
+			if taken := b.twin(added); taken != nil {
+				return taken.Errorf("group %s needs this name for an object of its own: rename one of the two", g.Name)
+			}
+		}
+	}
+	return nil
+}
+
+func (b *builder) namespaceOf(o *manifest.Object) string {
+	return cmp.Or(o.GetNamespace(), b.Namespace)
+}
+
+// beside reports whether an object may land in the group's namespace.
+func (b *builder) beside(g *Group, o *manifest.Object) bool {
+	return g.Namespace == "" || b.namespaceOf(o) == "" || b.namespaceOf(o) == g.Namespace
+}
+
+// ofKind lists the user's objects of one kind in the group's namespace.
+func (b *builder) ofKind(g *Group, api, kind string) []*manifest.Object {
+	var found []*manifest.Object
+	for _, o := range b.objects {
+		if o.GetKind() == kind && apiGroup(o) == api && b.beside(g, o) {
+			found = append(found, o)
+		}
+	}
+	return found
+}
+
+func apiGroup(o *manifest.Object) string { return o.GroupVersionKind().Group }
+
+// The annotations by which users order and hook their own objects.
+const (
+	AnnotationWave     = "argocd.argoproj.io/sync-wave"
+	AnnotationHook     = "argocd.argoproj.io/hook"
+	AnnotationOptions  = "argocd.argoproj.io/sync-options"
+	annotationHelmHook = "helm.sh/hook"
+)
+
+func isHook(o *manifest.Object) bool {
+	helm := o.Annotation(annotationHelmHook)
+	return o.Annotation(AnnotationHook) != "" || helm != "" && helm != "crd-install"
+}
+
+func isHelmTest(o *manifest.Object) bool {
+	events := strings.Split(o.Annotation(annotationHelmHook), ",")
+	return !slices.ContainsFunc(events, func(event string) bool { return !strings.HasPrefix(strings.TrimSpace(event), "test") })
+}

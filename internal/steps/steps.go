@@ -1,0 +1,161 @@
+// Package steps turns a source's objects and RolloutGroups into the ordered
+// steps of a rollout. How the order is enforced is left to each engine.
+package steps
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	batchv1 "k8s.io/api/batch/v1"
+
+	"github.com/rackwave/rackwave/internal/group"
+	"github.com/rackwave/rackwave/internal/manifest"
+	"github.com/rackwave/rackwave/internal/meaning"
+	"github.com/rackwave/rackwave/internal/version"
+)
+
+// Options says what a rollout is built for.
+type Options struct {
+	// Engine defaults to Argo CD.
+	Engine group.Engine
+	// Namespace is where the engine puts objects that name none, if that is known.
+	Namespace string
+	// Image runs the hooks. It defaults to this release's.
+	Image string
+	// Quantities names further places that hold a quantity, as Kind:path.
+	Quantities []string
+}
+
+// Rollout holds every object of a source exactly once, and what Rackwave adds.
+type Rollout struct {
+	// Base holds the user's objects that go before every group.
+	Base []*manifest.Object
+	// Groups are in order of name, and independent of each other.
+	Groups []*Group
+	// Last holds the ungrouped workloads, which may need a database to get healthy.
+	Last []*manifest.Object
+	// PruneLast holds what running pods depend on. Once it has left the source,
+	// it must stay until every step has finished.
+	PruneLast map[*manifest.Object]bool
+	Warnings  []string
+}
+
+// Group is the rollout of one RolloutGroup.
+type Group struct {
+	Name string
+	// Namespace is empty where it is left to the engine.
+	Namespace string
+	Plan      *group.Plan
+	// PlanHash is what the hooks are told.
+	PlanHash string
+	// Setup holds the plan, the hooks' RBAC and network policies, and the
+	// group's disruption budget. It goes before Steps, in wave Plan.Spec.FirstWave.
+	Setup []*manifest.Object
+	Steps []*Step
+
+	document *manifest.Object
+	racks    []*rack
+}
+
+// Step is one hook, and the objects that are applied together with it.
+type Step struct {
+	// Name is one of the steps of package group.
+	Name string
+	// Rack is set for group.StepRack and group.StepRelease.
+	Rack *group.Rack
+	// Wave counts up from the group's first wave.
+	Wave int
+	// Objects is set for group.StepRack: the configuration that this rack is the
+	// first to mount, and then the rack.
+	Objects []*manifest.Object
+	Job     *batchv1.Job
+}
+
+// Build works on copies of the objects. What an earlier Build added for the
+// same groups is replaced, and a source without groups is all Base.
+func Build(objects []*manifest.Object, options Options) (*Rollout, error) {
+	options.Engine = cmp.Or(options.Engine, group.ArgoCD)
+	options.Image = cmp.Or(options.Image, version.Image())
+	b := &builder{Options: options, Rollout: Rollout{PruneLast: map[*manifest.Object]bool{}}}
+	if err := b.read(objects); err != nil {
+		return nil, err
+	}
+	if err := b.findRacks(); err != nil {
+		return nil, err
+	}
+	b.forgetEarlierBuild()
+	for _, g := range b.Groups {
+		if err := b.buildGroup(g); err != nil {
+			return nil, err
+		}
+	}
+	if err := b.checkAddedNames(); err != nil {
+		return nil, err
+	}
+	b.place()
+	return &b.Rollout, nil
+}
+
+type builder struct {
+	Options
+	Rollout
+	// objects are the user's, without the groups.
+	objects []*manifest.Object
+	// byRef finds objects by Kind/name, in every namespace.
+	byRef  map[string][]*manifest.Object
+	rackOf map[*manifest.Object]*rack
+	kinds  *meaning.Kinds
+}
+
+func (b *builder) buildGroup(g *Group) error {
+	for _, r := range g.racks {
+		if err := b.buildRack(r); err != nil {
+			return err
+		}
+		g.Plan.Racks = append(g.Plan.Racks, r.Rack)
+	}
+	for _, o := range b.ofKind(g, "apps", group.StatefulSet) {
+		if r := b.rackOf[o]; r == nil || r.group != g {
+			g.Plan.Bystanders = append(g.Plan.Bystanders, o.GetName())
+		}
+	}
+	slices.Sort(g.Plan.Bystanders)
+	text, err := g.Plan.Encode()
+	if err != nil {
+		return err
+	}
+	g.PlanHash = group.Hash(text)
+	if err := b.addSteps(g); err != nil {
+		return err
+	}
+	return errors.Join(b.addSetup(g, text), b.addNetworkPolicies(g), b.addBudget(g), b.checkHookLabels(g))
+}
+
+func (b *builder) addSteps(g *Group) error {
+	add := func(name string, r *group.Rack) *Step {
+		step := &Step{Name: name, Rack: r, Wave: g.Plan.Spec.FirstWave + 1 + len(g.Steps)}
+		g.Steps = append(g.Steps, step)
+		return step
+	}
+	add(group.StepPrepare, nil)
+	for i, r := range g.racks {
+		if g.Plan.Spec.ReleasePools && r.Kind == openSearchCluster {
+			add(group.StepRelease, &g.Plan.Racks[i])
+		}
+		r.step = add(group.StepRack, &g.Plan.Racks[i])
+	}
+	add(group.StepSettle, nil)
+	for _, step := range g.Steps {
+		var err error
+		if step.Job, err = b.job(g, step); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *builder) warn(o *manifest.Object, format string, args ...any) {
+	b.Warnings = append(b.Warnings, o.Ref()+": "+fmt.Sprintf(format, args...))
+}

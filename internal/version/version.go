@@ -1,0 +1,26 @@
+// Package version says which release of Rackwave is running.
+package version
+
+import (
+	"regexp"
+	"runtime/debug"
+)
+
+// release is set by the linker, with -X.
+var release string
+
+var tagged = regexp.MustCompile(`^v[0-9]+\.[0-9]+\.[0-9]+(-[a-z]+\.?[0-9]*)?$`)
+
+// Release gives the release's tag, or "dev" for any other build.
+func Release() string {
+	if release != "" {
+		return release
+	}
+	if info, ok := debug.ReadBuildInfo(); ok && tagged.MatchString(info.Main.Version) {
+		return info.Main.Version
+	}
+	return "dev"
+}
+
+// Image names this release's container image, without a registry.
+func Image() string { return "rackwave:" + Release() }
