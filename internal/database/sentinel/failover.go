@@ -23,23 +23,37 @@ const (
 // failOver moves the primary's role to a replica without losing a write that
 // the primary has acknowledged.
 func (d *driver) failOver(ctx context.Context, primary *member) error {
-	if err := errors.Join(d.startFailover(ctx, primary), d.Restore(ctx)); err != nil {
+	// A dead hook's failover may be all that is needed.
+	if done, err := d.conclude(ctx, primary); done || err != nil {
+		return err
+	}
+	startErr := d.startFailover(ctx, primary)
+	done, err := d.conclude(ctx, primary)
+	if err := errors.Join(startErr, err); err != nil {
 		return fmt.Errorf("failing over from %s: %w", primary.name, err)
 	}
-	after, err := d.redisPort.readServer(ctx, primary.address)
-	if err != nil {
-		return fmt.Errorf("checking on %s after the failover: %w", primary.name, err)
-	}
-	if after.isPrimary() {
+	if !done {
 		return fmt.Errorf("the Sentinels gave up the failover from %s; see their logs", primary.name)
 	}
 	return nil
+}
+
+// conclude ends what the journal holds, and reports whether the primary is now a replica.
+func (d *driver) conclude(ctx context.Context, primary *member) (bool, error) {
+	if err := d.Restore(ctx); err != nil {
+		return false, err
+	}
+	now, err := d.redisPort.readServer(ctx, primary.address)
+	return err == nil && !now.isPrimary(), err
 }
 
 func (d *driver) startFailover(ctx context.Context, primary *member) error {
 	leader := first(d.view.sentinels())
 	if leader == nil {
 		return errors.New("no Sentinel answers")
+	}
+	if err := d.redisPort.call(primary.address, func(c *redis.Client) error { return mayRelease(ctx, c) }); err != nil {
+		return fmt.Errorf("the hook must be able to run REPLICAOF and CLIENT UNPAUSE: %w", err)
 	}
 	if err := d.preferCurrent(ctx, leader); err != nil {
 		return err
@@ -154,6 +168,16 @@ func (v *view) successor(paused string) (*address, error) {
 		return nil, errors.New("cannot tell yet whether the Sentinels will promote a replica")
 	}
 	return nil, nil
+}
+
+// mayRelease tries release's commands to no effect. It would be too late to find
+// out after the promotion that an ACL or rename-command withholds them.
+func mayRelease(ctx context.Context, c *redis.Client) error {
+	err := c.Do(ctx, "REPLICAOF", "nowhere", "not-a-port").Err()
+	if !answered(err) || redis.HasErrorPrefix(err, "NOPERM") || redis.HasErrorPrefix(err, "unknown command") {
+		return err
+	}
+	return c.Do(ctx, "CLIENT", "UNPAUSE").Err()
 }
 
 // release demotes before it lifts the pause. Sentinel would demote only seconds
