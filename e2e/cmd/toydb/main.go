@@ -1,0 +1,152 @@
+// Command toydb stands in for a database in the lab. It serves HTTP on port 8080 and misbehaves on request.
+//
+// The environment sets how it starts and stops:
+//
+//	TOYDB_START, TOYDB_STOP  how long each takes, such as 2s
+//	TOYDB_CRASH              if set, it prints the value and crashes
+//	TOYDB_CONFIG             a file that it reads at the start, and crashes on if it holds the word "broken"
+//	TOYDB_PEERS              a name that resolves to every member
+//	TOYDB_QUORUM             how many members must answer before it first turns ready
+//	TOYDB_ALONE              if "crash", it crashes instead of waiting for that quorum
+//
+// GET /config gives the file as it was read, /health the health reply, and any other path readiness.
+// POST /control takes ready=true|false and health=ok|fail|hang|nonsense.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"net"
+	"net/http"
+	"os"
+	"os/signal"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"time"
+)
+
+const port = "8080"
+
+type server struct {
+	config  string
+	started atomic.Bool
+	unready atomic.Bool
+	health  atomic.Value
+}
+
+func main() {
+	stop, cancel := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGQUIT)
+	defer cancel()
+	s := &server{}
+	go func() {
+		if err := s.start(); err != nil {
+			log.Fatal(err)
+		}
+	}()
+	<-stop.Done()
+	s.unready.Store(true)
+	time.Sleep(duration("TOYDB_STOP"))
+}
+
+func (s *server) start() error {
+	if reason := os.Getenv("TOYDB_CRASH"); reason != "" {
+		return errors.New(reason)
+	}
+	if err := s.configure(); err != nil {
+		return err
+	}
+	listener, err := net.Listen("tcp", ":"+port)
+	if err != nil {
+		return err
+	}
+	go func() { log.Fatal(http.Serve(listener, s)) }()
+	time.Sleep(duration("TOYDB_START"))
+	if err := awaitQuorum(); err != nil {
+		return err
+	}
+	s.started.Store(true)
+	log.Print("ready")
+	return nil
+}
+
+func (s *server) configure() error {
+	path := os.Getenv("TOYDB_CONFIG")
+	if path == "" {
+		return nil
+	}
+	content, err := os.ReadFile(path)
+	if s.config = string(content); strings.Contains(s.config, "broken") {
+		return fmt.Errorf("%s is broken", path)
+	}
+	return err
+}
+
+func awaitQuorum() error {
+	quorum, _ := strconv.Atoi(os.Getenv("TOYDB_QUORUM"))
+	for began := time.Now(); quorum > 0 && answeringPeers() < quorum; time.Sleep(200 * time.Millisecond) {
+		if os.Getenv("TOYDB_ALONE") == "crash" && time.Since(began) > 3*time.Second {
+			return fmt.Errorf("fewer than %d members answer", quorum)
+		}
+	}
+	return nil
+}
+
+func answeringPeers() (count int) {
+	peers, _ := net.LookupHost(os.Getenv("TOYDB_PEERS")) // No address yet means no peer yet.
+	for _, peer := range peers {
+		if conn, err := net.DialTimeout("tcp", net.JoinHostPort(peer, port), time.Second); err == nil {
+			_ = conn.Close()
+			count++
+		}
+	}
+	return count
+}
+
+func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	switch r.URL.Path {
+	case "/control":
+		if ready := r.FormValue("ready"); ready != "" {
+			s.unready.Store(ready == "false")
+		}
+		if health := r.FormValue("health"); health != "" {
+			s.health.Store(health)
+		}
+	case "/config":
+		fmt.Fprint(w, s.config)
+	case "/health":
+		s.serveHealth(w, r)
+	default:
+		if !s.started.Load() || s.unready.Load() {
+			http.Error(w, "not ready", http.StatusServiceUnavailable)
+		}
+	}
+}
+
+func (s *server) serveHealth(w http.ResponseWriter, r *http.Request) {
+	switch s.health.Load() {
+	case "fail":
+		http.Error(w, "unhealthy", http.StatusServiceUnavailable)
+	case "hang":
+		<-r.Context().Done()
+	case "nonsense":
+		if conn, _, err := http.NewResponseController(w).Hijack(); err == nil {
+			fmt.Fprint(conn, "\x00\xff not HTTP\r\n\r\n")
+			_ = conn.Close()
+		}
+	default:
+		fmt.Fprintln(w, "ok")
+	}
+}
+
+func duration(variable string) time.Duration {
+	value, set := os.LookupEnv(variable)
+	d, err := time.ParseDuration(value)
+	if set && err != nil {
+		log.Fatalf("%s: %v", variable, err)
+	}
+	return d
+}

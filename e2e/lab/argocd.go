@@ -1,0 +1,103 @@
+package lab
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic/dynamicinformer"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/rackwave/rackwave/e2e/lab/tools"
+)
+
+// ArgoNamespace holds Argo CD's settings and Applications.
+const ArgoNamespace = "argocd"
+
+//go:embed argocd.yaml
+var argoObjects []byte
+
+var applications = schema.GroupVersionResource{Group: "argoproj.io", Version: "v1alpha1", Resource: "applications"}
+
+// ArgoCD is the Engine that runs Argo CD's controller, repo server and plugin server, with the plugin
+// and the settings that Rackwave ships.
+type ArgoCD struct {
+	// WaveDelay is Argo CD's pause after each wave, in whole seconds. Its own default is 2 s.
+	WaveDelay time.Duration
+	// Resync is how often it compares every Application unasked. The default is 30 s.
+	Resync time.Duration
+
+	dir  string
+	apps cache.GenericNamespaceLister
+}
+
+// Install implements Engine.
+func (a *ArgoCD) Install() (err error) {
+	a.dir, err = tools.ArgoCD()
+	return err
+}
+
+// Start implements Engine.
+func (a *ArgoCD) Start(ctx context.Context, c *Cluster) error {
+	if err := errors.Join(a.startServers(c), a.configure(c), AwaitPort(ctx, "the repo server", "8081")); err != nil {
+		return err
+	}
+	err := AwaitStart(ctx, "the plugin server", func(context.Context) error {
+		_, err := os.Stat(c.path("argocd/rackwave.sock"))
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	informer := dynamicinformer.NewFilteredDynamicInformer(c.Dynamic, applications, ArgoNamespace, 0, cache.Indexers{}, nil)
+	a.apps = informer.Lister().ByNamespace(ArgoNamespace)
+	go informer.Informer().RunWithContext(ctx)
+	return a.run(c, "application-controller", "--redis=127.0.0.1:6379", "--redis-compress=none", "--namespace="+ArgoNamespace,
+		"--repo-server=127.0.0.1:8081", "--repo-server-plaintext", "--repo-server-timeout-seconds=180",
+		"--repo-error-grace-period-seconds=0", "--persist-resource-health", "--app-resync-jitter=0",
+		fmt.Sprint("--app-resync=", cmp.Or(a.Resync, 30*time.Second).Seconds()))
+}
+
+func (a *ArgoCD) startServers(c *Cluster) error {
+	_, err := c.Daemon("redis", nil, "redis-server", "--bind", "127.0.0.1", "--save", "")
+	return errors.Join(err,
+		os.Mkdir(c.path("argocd"), 0o755),
+		a.run(c, "cmp-server", "--config-dir-path="+filepath.Join(tools.Checkout(), "plugin")),
+		a.run(c, "repo-server", "--address=127.0.0.1", "--metrics-address=127.0.0.1", "--disable-tls",
+			"--redis=127.0.0.1:6379", "--redis-compress=none"))
+}
+
+func (a *ArgoCD) configure(c *Cluster) error {
+	if err := c.ApplyCRDs(filepath.Join(a.dir, "crds/application-crd.yaml"), filepath.Join(a.dir, "crds/appproject-crd.yaml")); err != nil {
+		return err
+	}
+	if err := os.WriteFile(c.path("argocd.yaml"), argoObjects, 0o644); err != nil {
+		return err
+	}
+	if _, err := tools.Run(c.Dir, "kubectl", "create", "--validate=false", "--filename=argocd.yaml"); err != nil {
+		return err
+	}
+	return a.addShippedSettings(c)
+}
+
+func (a *ArgoCD) run(c *Cluster, component string, args ...string) error {
+	scratch := c.path("argocd")
+	_, err := c.Daemon("argocd-"+component, []string{
+		"ARGOCD_BINARY_NAME=argocd-" + component, "ARGOCD_FAKE_IN_CLUSTER=true", "ARGOCD_GPG_ENABLED=false",
+		"ARGOCD_PLUGINSOCKFILEPATH=" + scratch, "ARGOCD_TLS_DATA_PATH=" + scratch, "ARGOCD_SSH_DATA_PATH=" + scratch,
+		"ARGOCD_CMP_WORKDIR=" + c.path("tmp"), fmt.Sprint("ARGOCD_SYNC_WAVE_DELAY=", int(a.WaveDelay.Seconds())),
+	}, filepath.Join(a.dir, "bin", "argocd"), args...)
+	return err
+}
+
+// Deploy implements Engine.
+func (a *ArgoCD) Deploy(env *Env, dir string) App { return env.Argo(dir, ArgoOptions{}) }
+
+// DeployPlain implements Engine.
+func (a *ArgoCD) DeployPlain(env *Env, dir string) App { return env.Argo(dir, ArgoOptions{Plain: true}) }

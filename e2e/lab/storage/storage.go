@@ -1,0 +1,154 @@
+// Package storage stands in for a storage driver. Its volumes are folders that outlive pods.
+package storage
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/informers"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/util/retry"
+	"k8s.io/klog/v2"
+)
+
+// The storage classes. A claim of any other class stays Pending until CreateClass makes that class.
+const (
+	Online  = "standard" // the default class: it expands while in use
+	Offline = "offline"  // stays FileSystemResizePending until a pod next mounts it
+	Fixed   = "fixed"    // cannot expand
+)
+
+const provisioner = "storage.lab.rackwave.io"
+
+// Driver provisions, binds and expands claims.
+type Driver struct {
+	client kubernetes.Interface
+	dir    string
+}
+
+// Start creates the classes and serves claims, keeping their data under dir.
+func Start(ctx context.Context, client kubernetes.Interface, dir string) (*Driver, error) {
+	d := &Driver{client: client, dir: dir}
+	for _, class := range []string{Online, Offline, Fixed} {
+		if err := d.CreateClass(ctx, class); err != nil {
+			return nil, err
+		}
+	}
+	// The resync retries whatever failed, and finds claims whose class has been created since.
+	factory := informers.NewSharedInformerFactory(client, 3*time.Second)
+	reconcile := func(obj any) {
+		claim := obj.(*corev1.PersistentVolumeClaim).DeepCopy()
+		if err := d.reconcile(ctx, claim); err != nil {
+			klog.InfoS("claim will be retried", "claim", klog.KObj(claim), "err", err)
+		}
+	}
+	_, err := factory.Core().V1().PersistentVolumeClaims().Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{
+		AddFunc:    reconcile,
+		UpdateFunc: func(_, obj any) { reconcile(obj) },
+		DeleteFunc: func(obj any) {
+			if claim, ok := obj.(*corev1.PersistentVolumeClaim); ok {
+				_ = os.RemoveAll(d.Folder(claim))
+			}
+		},
+	})
+	factory.Start(ctx.Done())
+	return d, err
+}
+
+// CreateClass adds a class that behaves like Online.
+func (d *Driver) CreateClass(ctx context.Context, name string) error {
+	class := &storagev1.StorageClass{
+		ObjectMeta: metav1.ObjectMeta{Name: name}, Provisioner: provisioner, AllowVolumeExpansion: new(name != Fixed),
+	}
+	if name == Online {
+		metav1.SetMetaDataAnnotation(&class.ObjectMeta, "storageclass.kubernetes.io/is-default-class", "true")
+	}
+	_, err := d.client.StorageV1().StorageClasses().Create(ctx, class, metav1.CreateOptions{})
+	return err
+}
+
+// Folder returns where a claim's data is.
+func (d *Driver) Folder(claim *corev1.PersistentVolumeClaim) string {
+	return filepath.Join(d.dir, string(claim.UID))
+}
+
+// Mount returns a claim's folder for a pod that is starting, and finishes an offline expansion.
+func (d *Driver) Mount(ctx context.Context, namespace, name string) (folder string, err error) {
+	err = retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		claim, err := d.client.CoreV1().PersistentVolumeClaims(namespace).Get(ctx, name, metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		if folder = d.Folder(claim); len(claim.Status.Conditions) == 0 {
+			return nil
+		}
+		return d.provide(ctx, claim)
+	})
+	return folder, err
+}
+
+func (d *Driver) reconcile(ctx context.Context, claim *corev1.PersistentVolumeClaim) error {
+	switch {
+	case claim.DeletionTimestamp != nil || claim.Spec.StorageClassName == nil:
+		return nil
+	case claim.Spec.VolumeName == "":
+		return d.bind(ctx, claim)
+	case claim.Status.Capacity.Storage().Cmp(*claim.Spec.Resources.Requests.Storage()) >= 0:
+		return nil
+	case claim.Status.Phase != corev1.ClaimBound || *claim.Spec.StorageClassName != Offline:
+		return d.provide(ctx, claim)
+	case len(claim.Status.Conditions) > 0:
+		return nil
+	}
+	claim.Status.Conditions = []corev1.PersistentVolumeClaimCondition{{
+		Type: corev1.PersistentVolumeClaimFileSystemResizePending, Status: corev1.ConditionTrue, LastTransitionTime: metav1.Now(),
+		Message: "Waiting for user to (re-)start a pod to finish file system resize of volume on node.",
+	}}
+	_, err := d.client.CoreV1().PersistentVolumeClaims(claim.Namespace).UpdateStatus(ctx, claim, metav1.UpdateOptions{})
+	return err
+}
+
+func (d *Driver) bind(ctx context.Context, claim *corev1.PersistentVolumeClaim) error {
+	if _, err := d.client.StorageV1().StorageClasses().Get(ctx, *claim.Spec.StorageClassName, metav1.GetOptions{}); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(d.Folder(claim), 0o755); err != nil {
+		return err
+	}
+	if err := os.Chmod(d.Folder(claim), 0o777); err != nil {
+		return err
+	}
+	volume := &corev1.PersistentVolume{
+		ObjectMeta: metav1.ObjectMeta{Name: "pvc-" + string(claim.UID)},
+		Spec: corev1.PersistentVolumeSpec{
+			Capacity:               claim.Spec.Resources.Requests,
+			AccessModes:            claim.Spec.AccessModes,
+			StorageClassName:       *claim.Spec.StorageClassName,
+			ClaimRef:               &corev1.ObjectReference{Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID},
+			PersistentVolumeSource: corev1.PersistentVolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: d.Folder(claim)}},
+		},
+	}
+	if _, err := d.client.CoreV1().PersistentVolumes().Create(ctx, volume, metav1.CreateOptions{}); err != nil && !apierrors.IsAlreadyExists(err) {
+		return err
+	}
+	claim.Spec.VolumeName = volume.Name
+	metav1.SetMetaDataAnnotation(&claim.ObjectMeta, "pv.kubernetes.io/bind-completed", "yes")
+	_, err := d.client.CoreV1().PersistentVolumeClaims(claim.Namespace).Update(ctx, claim, metav1.UpdateOptions{})
+	return err
+}
+
+// provide reports the claim as bound, at the size that it asks for.
+func (d *Driver) provide(ctx context.Context, claim *corev1.PersistentVolumeClaim) error {
+	claim.Status = corev1.PersistentVolumeClaimStatus{
+		Phase: corev1.ClaimBound, AccessModes: claim.Spec.AccessModes, Capacity: claim.Spec.Resources.Requests,
+	}
+	_, err := d.client.CoreV1().PersistentVolumeClaims(claim.Namespace).UpdateStatus(ctx, claim, metav1.UpdateOptions{})
+	return err
+}

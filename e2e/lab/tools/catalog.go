@@ -1,0 +1,66 @@
+package tools
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+)
+
+// Checkout returns the root folder of this repository.
+func Checkout() string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(file), "..", "..", "..")
+}
+
+// Kubernetes installs etcd, the control plane, kubectl, helm, kustomize and Redis.
+func Kubernetes() (string, error) {
+	return Conda("kubernetes", "1.34.3", "etcd=3.4", "kubernetes-server=1.34.3", "kubernetes-client=1.34.3",
+		"kubernetes-helm=4.2", "kustomize=5.8", "redis-server=8")
+}
+
+// OpenSearch installs OpenSearch, whose home is libexec/opensearch, and its JVM.
+func OpenSearch() (string, error) {
+	return Conda("opensearch", "3.5.0", "opensearch=3.5.0")
+}
+
+// Linter installs golangci-lint.
+func Linter() (string, error) {
+	return Conda("golangci-lint", "2.12.2", "golangci-lint=2.12.2")
+}
+
+// ArgoCD builds bin/argocd, of the major version in the environment variable ARGOCD: 2 (the default) or 3.
+func ArgoCD() (string, error) {
+	var dir, module string
+	switch major := os.Getenv("ARGOCD"); major {
+	case "", "2":
+		dir, module = "e2e/argocd", "github.com/argoproj/argo-cd/v2"
+	case "3":
+		dir, module = "e2e/argocd3", "github.com/argoproj/argo-cd/v3"
+	default:
+		return "", fmt.Errorf("ARGOCD=%s: the lab has Argo CD 2 and 3", major)
+	}
+	return GoTool{Name: "argocd", Dir: dir, Module: module, Package: module + "/cmd", CRDs: "manifests/crds"}.Install()
+}
+
+// Flux builds bin/kustomize-controller.
+func Flux() (string, error) {
+	const module = "github.com/fluxcd/kustomize-controller"
+	return GoTool{Name: "kustomize-controller", Dir: "e2e/flux", Module: module, Package: module, CRDs: "config/crd/bases"}.Install()
+}
+
+// Build builds a command of this checkout, such as "cmd/rackwave", and returns the program's path.
+// The path is stable, so that Go links the program again only when it has changed.
+func Build(command string) (string, error) {
+	program := Built(filepath.Base(command))
+	if err := os.MkdirAll(filepath.Dir(program), 0o755); err != nil {
+		return "", err
+	}
+	return program, locked(program, func() error {
+		_, err := Run(filepath.Join(Checkout(), command), "go", "build", "-ldflags=-s -w", "-o", program, ".")
+		return err
+	})
+}
+
+// Built returns where Build puts a program.
+func Built(program string) string { return filepath.Join(Checkout(), "bin", "lab", program) }
