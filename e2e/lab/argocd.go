@@ -49,6 +49,9 @@ func (a *ArgoCD) Start(ctx context.Context, c *Cluster) error {
 		return err
 	}
 	err := AwaitStart(ctx, "the plugin server", func(context.Context) error {
+		if _, err := os.Stat(filepath.Join(tools.Checkout(), "plugin/plugin.yaml")); err != nil {
+			return nil
+		}
 		_, err := os.Stat(c.path("argocd/rackwave.sock"))
 		return err
 	})
@@ -100,4 +103,8 @@ func (a *ArgoCD) run(c *Cluster, component string, args ...string) error {
 func (a *ArgoCD) Deploy(env *Env, dir string) App { return env.Argo(dir, ArgoOptions{}) }
 
 // DeployPlain implements Engine.
-func (a *ArgoCD) DeployPlain(env *Env, dir string) App { return env.Argo(dir, ArgoOptions{Plain: true}) }
+func (a *ArgoCD) DeployPlain(env *Env, dir string) App {
+	return env.Argo(dir, ArgoOptions{Plain: true})
+}
+
+func (a *ArgoCD) addShippedSettings(*Cluster) error { return nil }

@@ -155,7 +155,9 @@ func (c *Cluster) startAPIServer(ctx context.Context) (err error) {
 		"--service-account-issuer=https://kubernetes.default.svc",
 		"--service-account-key-file="+keyFile, "--service-account-signing-key-file="+keyFile,
 		"--enable-admission-plugins=PodNodeSelector", "--disable-admission-plugins=TaintNodesByCondition",
-		"--enable-priority-and-fairness=false", "--allow-privileged", "--profiling=false")
+		"--enable-priority-and-fairness=false", "--allow-privileged", "--profiling=false",
+		// It needs progress notifications that etcd 3.4 lacks.
+		"--feature-gates=SizeBasedListCostEstimate=false")
 	if err != nil {
 		return err
 	}
