@@ -2,7 +2,10 @@ package manifest
 
 import (
 	"bytes"
+	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"regexp"
 	"slices"
@@ -11,6 +14,7 @@ import (
 
 	yaml "go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/runtime"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 )
 
 // Marshal writes objects as a YAML stream, in the order given and with sorted
@@ -21,18 +25,35 @@ func Marshal(objects []*Object) ([]byte, error) {
 		if i > 0 {
 			stream.WriteString("---\n")
 		}
-		// An encoder keeps every event that it has written, so each gets one object.
-		encoder := yaml.NewEncoder(&stream)
-		encoder.SetIndent(2)
-		encoder.CompactSeqIndent()
-		if err := encoder.Encode(toNode(object.Object)); err != nil {
-			return nil, object.Errorf("%w", err)
-		}
-		if err := encoder.Close(); err != nil {
+		if err := encode(&stream, object.Object); err != nil {
 			return nil, object.Errorf("%w", err)
 		}
 	}
 	return stream.Bytes(), nil
+}
+
+// MarshalValue writes any value that has a JSON form as one document, in the
+// style of Marshal.
+func MarshalValue(value any) ([]byte, error) {
+	encoded, err := json.Marshal(value)
+	if err != nil {
+		return nil, err
+	}
+	var plain any
+	if err := utiljson.Unmarshal(encoded, &plain); err != nil {
+		return nil, err
+	}
+	var document bytes.Buffer
+	err = encode(&document, plain)
+	return document.Bytes(), err
+}
+
+// encode uses an encoder once, since one keeps every event that it has written.
+func encode(w io.Writer, value any) error {
+	encoder := yaml.NewEncoder(w)
+	encoder.SetIndent(2)
+	encoder.CompactSeqIndent()
+	return errors.Join(encoder.Encode(toNode(value)), encoder.Close())
 }
 
 // FromTyped converts a pointer to an API type, leaving out the empty status

@@ -46,13 +46,10 @@ func (b *builder) addBudget(g *Group) error {
 	}
 	return g.add(&policyv1.PodDisruptionBudget{
 		TypeMeta:   metav1.TypeMeta{APIVersion: policyv1.SchemeGroupVersion.String(), Kind: disruptionBudget},
-		ObjectMeta: g.meta(group.ObjectName(g.Name, "budget"), RoleBudget),
+		ObjectMeta: g.meta(group.ObjectName(g.Name, "budget"), roleBudget),
 		Spec:       policyv1.PodDisruptionBudgetSpec{MaxUnavailable: new(intstr.FromInt(allowed)), Selector: selector},
 	})
 }
-
-// RoleBudget is the group.LabelRole of a group's disruption budget.
-const RoleBudget = "budget"
 
 // outsider finds a workload outside the group whose pods a selector picks.
 func (b *builder) outsider(g *Group, selector labels.Selector) *manifest.Object {

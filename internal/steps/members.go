@@ -14,8 +14,6 @@ import (
 	"github.com/rackwave/rackwave/internal/operator"
 )
 
-const openSearchCluster = "OpenSearchCluster"
-
 // CanBeRack reports whether a group may name the object.
 func CanBeRack(o *manifest.Object) bool {
 	builtIn := apiGroup(o) == "apps" && (o.GetKind() == group.StatefulSet || o.GetKind() == group.Deployment)
@@ -127,8 +125,8 @@ func checkSettings(g *Group) error {
 			return g.document.Errorf("spec.restart.racks: %s is not a StatefulSet of this group: remove its token", name)
 		}
 	}
-	if spec.ReleasePools && !slices.ContainsFunc(g.racks, func(r *rack) bool { return r.Kind == openSearchCluster }) {
-		return g.document.Errorf("spec.releasePools needs an %s among the racks", openSearchCluster)
+	if spec.ReleasePools && !slices.ContainsFunc(g.racks, func(r *rack) bool { return operator.Releases(g.Plan, r.Rack) }) {
+		return g.document.Errorf("spec.releasePools needs an OpenSearchCluster of opensearch.opster.io among the racks")
 	}
 	for _, r := range g.racks {
 		if !r.hasPods() && (spec.Stopped || spec.DisruptionBudget) {

@@ -13,7 +13,14 @@ import (
 	"github.com/rackwave/rackwave/internal/group"
 	"github.com/rackwave/rackwave/internal/manifest"
 	"github.com/rackwave/rackwave/internal/meaning"
+	"github.com/rackwave/rackwave/internal/operator"
 	"github.com/rackwave/rackwave/internal/version"
+)
+
+// Further values of group.LabelRole, which no hook looks for.
+const (
+	roleBudget = "budget"
+	rolePools  = "pools"
 )
 
 // Options says what a rollout is built for.
@@ -141,8 +148,11 @@ func (b *builder) addSteps(g *Group) error {
 	}
 	add(group.StepPrepare, nil)
 	for i, r := range g.racks {
-		if g.Plan.Spec.ReleasePools && r.Kind == openSearchCluster {
+		if operator.Releases(g.Plan, r.Rack) {
 			add(group.StepRelease, &g.Plan.Racks[i])
+			if err := g.addPools(r); err != nil {
+				return r.object.Errorf("%w", err)
+			}
 		}
 		r.step = add(group.StepRack, &g.Plan.Racks[i])
 	}
@@ -154,6 +164,15 @@ func (b *builder) addSteps(g *Group) error {
 		}
 	}
 	return nil
+}
+
+func (g *Group) addPools(r *rack) error {
+	pools, err := operator.PoolsSecret(g.Plan, r.Rack, &r.object.Unstructured)
+	if err != nil {
+		return err
+	}
+	pools.ObjectMeta = g.meta(pools.Name, rolePools)
+	return g.add(pools)
 }
 
 func (b *builder) warn(o *manifest.Object, format string, args ...any) {

@@ -3,7 +3,9 @@ package version
 
 import (
 	"regexp"
+	"runtime"
 	"runtime/debug"
+	"strings"
 )
 
 // release is set by the linker, with -X.
@@ -24,3 +26,12 @@ func Release() string {
 
 // Image names this release's container image, without a registry.
 func Image() string { return "rackwave:" + Release() }
+
+// Build describes the commit, where the build recorded one, and the toolchain.
+func Build() string {
+	build := runtime.Version() + " " + runtime.GOOS + "/" + runtime.GOARCH
+	if info, ok := debug.ReadBuildInfo(); ok && strings.HasPrefix(info.Main.Version, "v") {
+		return "module " + info.Main.Version + ", " + build
+	}
+	return build
+}
