@@ -2,6 +2,7 @@ package operator
 
 import (
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -33,12 +34,19 @@ func loosen(resource *unstructured.Unstructured) ([]loosePool, error) {
 			return nil, fmt.Errorf("spec.nodePools[%d] is empty", i)
 		}
 		delete(content, "additionalConfig")
+		maps.DeleteFunc(content, isBlank)
 		if len(settings) > 0 {
 			_ = unstructured.SetNestedStringMap(content, settings, "additionalConfig") // A path of one step cannot fail.
 		}
 		loose = append(loose, loosePool{fields.Spec.NodePools[i], content})
 	}
 	return loose, nil
+}
+
+// isBlank is true of what the operator adds to a pool when it writes the resource back.
+func isBlank(_ string, value any) bool {
+	object, isObject := value.(map[string]any)
+	return value == nil || isObject && len(object) == 0
 }
 
 // staging is the way from one OpenSearchCluster to another.
@@ -50,10 +58,6 @@ type staging struct {
 }
 
 func stage(before, after *unstructured.Unstructured) (*staging, error) {
-	spec, err := specShape(after)
-	if err != nil {
-		return nil, err
-	}
 	current, err := loosen(before)
 	if err != nil {
 		return nil, err
@@ -62,12 +66,12 @@ func stage(before, after *unstructured.Unstructured) (*staging, error) {
 	if err != nil {
 		return nil, err
 	}
-	shape := spec.Field("nodePools").Items()
 	var others, managers []loosePool
 	for _, pool := range wanted {
 		i := slices.IndexFunc(current, func(p loosePool) bool { return p.Component == pool.Component })
 		switch {
-		case i < 0 || reflect.DeepEqual(shape.Normal(current[i].content), shape.Normal(pool.content)):
+		// Not by meaning: the operator restarts pods for a respelling too.
+		case i < 0 || reflect.DeepEqual(current[i].content, pool.content):
 		case pool.manages():
 			managers = append(managers, pool)
 		default:
@@ -89,15 +93,6 @@ func (s *staging) with(changed loosePool) *pools {
 	return &next
 }
 
-func specShape(resource *unstructured.Unstructured) (*meaning.Shape, error) {
-	known, err := meaning.NewKinds(nil, nil)
-	if err != nil {
-		return nil, err
-	}
-	shape, err := known.Shape(resource)
-	return shape.Field("spec"), err
-}
-
 // stageable lists the fields that are released pool by pool, and those that
 // reach no pool's pod template.
 var stageable = []string{
@@ -117,7 +112,11 @@ func Preview(before, after *unstructured.Unstructured) (order, unstaged []string
 	for _, pool := range way.pending {
 		order = append(order, pool.Component)
 	}
-	spec, err := specShape(after)
+	known, err := meaning.NewKinds(nil, nil)
+	if err != nil {
+		return nil, nil, err
+	}
+	shape, err := known.Shape(after)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -128,7 +127,7 @@ func Preview(before, after *unstructured.Unstructured) (order, unstaged []string
 		}
 		return content["spec"]
 	}
-	for _, change := range spec.Changes("spec", rest(before), rest(after)) {
+	for _, change := range shape.Field("spec").Changes("spec", rest(before), rest(after)) {
 		unstaged = append(unstaged, change.Path)
 	}
 	return order, unstaged, nil

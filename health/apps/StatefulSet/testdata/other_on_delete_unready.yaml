@@ -1,0 +1,8 @@
+# Not a rack, so each engine keeps its own verdict.
+apiVersion: apps/v1
+kind: StatefulSet
+metadata: {name: data-a, generation: 2}
+spec:
+  replicas: 3
+  updateStrategy: {type: OnDelete}
+status: {observedGeneration: 2, replicas: 3, readyReplicas: 2, updatedReplicas: 3, currentRevision: data-a-1, updateRevision: data-a-2}

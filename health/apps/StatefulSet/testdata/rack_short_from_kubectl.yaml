@@ -1,0 +1,13 @@
+# kubectl hides managed fields, and the age of the rack says nothing about the pod.
+apiVersion: apps/v1
+kind: StatefulSet
+metadata:
+  name: data-a
+  generation: 2
+  labels: {rackwave.io/group: logs}
+  annotations: {rackwave.io/hash: h2, rackwave.io/stall-seconds: '900'}
+  creationTimestamp: '2020-01-01T00:00:00Z'
+spec:
+  replicas: 3
+  updateStrategy: {type: OnDelete}
+status: {observedGeneration: 2, replicas: 3, readyReplicas: 2, updatedReplicas: 3, currentRevision: data-a-1, updateRevision: data-a-2}

@@ -1,0 +1,10 @@
+apiVersion: cassandra.datastax.com/v1beta1
+kind: CassandraDatacenter
+metadata: {name: dc1, generation: 2}
+spec:
+  clusterName: orders
+  size: 3
+  racks:
+    - {name: r1}
+    - {name: r2}
+    - {name: r3}

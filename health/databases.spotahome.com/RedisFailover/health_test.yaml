@@ -1,0 +1,9 @@
+tests:
+  - inputPath: testdata/no_status.yaml
+    healthStatus:
+      status: Healthy
+      message: 'redis-operator writes no status: rackwave health judges this resource by its pods'
+  - inputPath: testdata/deleted.yaml
+    healthStatus:
+      status: Progressing
+      message: Pending deletion

@@ -1,0 +1,19 @@
+apiVersion: elasticsearch.k8s.elastic.co/v1
+kind: Elasticsearch
+metadata: {name: search, generation: 2}
+spec:
+  version: 8.15.0
+  nodeSets:
+    - {name: master, count: 3}
+    - {name: data, count: 5}
+    - {name: spare}
+status:
+  observedGeneration: 2
+  phase: MigratingData
+  health: green
+  availableNodes: 9
+  version: 8.15.0
+  inProgressOperations:
+    downscale:
+      nodes:
+        - {name: search-es-data-5, shutdownStatus: IN_PROGRESS}

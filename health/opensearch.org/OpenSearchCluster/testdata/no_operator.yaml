@@ -1,0 +1,8 @@
+apiVersion: opensearch.opster.io/v1
+kind: OpenSearchCluster
+metadata: {name: logs, generation: 2, creationTimestamp: '2020-01-01T00:00:00Z'}
+spec:
+  general: {version: 2.8.0}
+  nodePools:
+    - {component: managers, replicas: 3}
+    - {component: data-a, replicas: 2}

@@ -1,0 +1,126 @@
+// Package verdicts judges every object of a source, for `rackwave health`.
+package verdicts
+
+import (
+	"context"
+	"slices"
+
+	"github.com/fluxcd/cli-utils/pkg/kstatus/status"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/rackwave/rackwave/health"
+	"github.com/rackwave/rackwave/internal/group"
+	"github.com/rackwave/rackwave/internal/live"
+	"github.com/rackwave/rackwave/internal/manifest"
+	"github.com/rackwave/rackwave/internal/operator"
+)
+
+var (
+	podKind        = corev1.SchemeGroupVersion.WithKind("Pod")
+	deploymentKind = appsv1.SchemeGroupVersion.WithKind(group.Deployment)
+)
+
+// Row is the verdict on one object.
+type Row struct {
+	Kind string `json:"kind"`
+	// Namespace is set only where the rows span several.
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name"`
+	health.Verdict
+}
+
+// OfSource judges the objects that have a check, in their order. If there is
+// any pod among them, operators' resources are judged by their pods too.
+func OfSource(objects []*manifest.Object, engine group.Engine) ([]Row, error) {
+	return judge(objects, engine, slices.ContainsFunc(objects, isPod))
+}
+
+// OfCluster judges what has a check in the cluster's namespace, pods considered.
+func OfCluster(ctx context.Context, cluster *live.Cluster, engine group.Engine) ([]Row, error) {
+	var kinds []schema.GroupVersionKind
+	for _, check := range health.Checks() {
+		kinds = append(kinds, schema.FromAPIVersionAndKind(check.APIVersion, check.Kind).GroupKind().WithVersion(""))
+	}
+	var objects []*manifest.Object
+	for _, kind := range append(kinds, deploymentKind, podKind) {
+		found, err := cluster.List(ctx, kind, cluster.Namespace, "")
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, found...)
+	}
+	return judge(objects, engine, true)
+}
+
+func judge(objects []*manifest.Object, engine group.Engine, byPods bool) ([]Row, error) {
+	pods, err := indexPods(objects)
+	if err != nil {
+		return nil, err
+	}
+	var rows []Row
+	for _, object := range objects {
+		verdict, checked := check(&object.Unstructured, engine)
+		if !checked {
+			continue
+		}
+		if byPods {
+			if verdict, err = pods.Judge(&object.Unstructured, verdict); err != nil {
+				return nil, object.Errorf("%w", err)
+			}
+		}
+		rows = append(rows, Row{object.GetKind(), object.GetNamespace(), object.GetName(), verdict})
+	}
+	if !slices.ContainsFunc(rows, func(r Row) bool { return r.Namespace != rows[0].Namespace }) {
+		for i := range rows {
+			rows[i].Namespace = ""
+		}
+	}
+	return rows, nil
+}
+
+func check(object *unstructured.Unstructured, engine group.Engine) (health.Verdict, bool) {
+	switch {
+	case object.GroupVersionKind() == deploymentKind:
+		return checkDeployment(object), true
+	case engine == group.Flux:
+		return health.Flux(object)
+	default:
+		return health.ArgoCD(object)
+	}
+}
+
+// checkDeployment uses Flux's built-in check. A Deployment can be a rack, and
+// both engines judge it well enough that Rackwave ships no check of its own.
+func checkDeployment(object *unstructured.Unstructured) health.Verdict {
+	switch result, err := status.Compute(object); {
+	case err != nil:
+		return health.Verdict{Status: health.Unknown, Message: err.Error()}
+	case result.Status == status.CurrentStatus:
+		return health.Verdict{Status: health.Healthy, Message: result.Message}
+	case result.Status == status.FailedStatus:
+		return health.Verdict{Status: health.Degraded, Message: result.Message}
+	default:
+		return health.Verdict{Status: health.Progressing, Message: result.Message}
+	}
+}
+
+func isPod(object *manifest.Object) bool { return object.GroupVersionKind() == podKind }
+
+func indexPods(objects []*manifest.Object) (*operator.Pods, error) {
+	var pods []corev1.Pod
+	for _, object := range objects {
+		if !isPod(object) {
+			continue
+		}
+		var pod corev1.Pod
+		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &pod); err != nil {
+			return nil, object.Errorf("%w", err)
+		}
+		pods = append(pods, pod)
+	}
+	return operator.IndexPods(pods), nil
+}
