@@ -1,0 +1,14 @@
+# Rackwave reads the rackwave.yaml beside this file by itself.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+- services.yaml
+- data-a.yaml
+- data-b.yaml
+- data-c.yaml
+- managers.yaml
+# The hash in the generated name lets each rack keep the old file until its turn.
+configMapGenerator:
+- name: logs
+  files:
+  - opensearch.yml
