@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -144,14 +145,28 @@ func (b *builder) warnOfMount(o *manifest.Object, racks []*rack) {
 	if wave, waved := b.ownWave(o); waved && wave > racks[0].step.Wave {
 		b.warn(o, "its wave %d comes after that of %s, which mounts it, so a first sync would stall: remove its wave", wave, racks[0].Ref())
 	}
-	if len(racks) > 1 && o.GetKind() == configMap && !hasContentName(o) {
+	_, generated := CutGeneratedSuffix(o.GetName())
+	if len(racks) > 1 && o.GetKind() == configMap && !generated && o.Field("immutable") != true {
 		b.warn(o, "%s and %s share it, so a change cannot be staged rack by rack: give each rack its own, or put a hash in its name", racks[0].Ref(), racks[1].Ref())
 	}
 }
 
-// hasContentName recognises an object that gets a new name when it changes.
-func hasContentName(o *manifest.Object) bool {
-	const kustomizeHashLength, kustomizeHashAlphabet = 10, "2456789bcdfghkmt"
-	suffix := o.GetName()[strings.LastIndex(o.GetName(), "-")+1:]
-	return o.Field("immutable") == true || len(suffix) == kustomizeHashLength && strings.Trim(suffix, kustomizeHashAlphabet) == ""
+// CutGeneratedSuffix removes the hash that kustomize adds to a generated name.
+func CutGeneratedSuffix(name string) (base string, generated bool) {
+	base = generatedSuffix.ReplaceAllString(name, "")
+	return base, base != name
+}
+
+var generatedSuffix = regexp.MustCompile(`-[2456789bcdfghkmt]{10}$`)
+
+// checkHookSecrets catches a reference that kustomize has not carried over to a
+// generated Secret's new name.
+func (b *builder) checkHookSecrets(g *Group) error {
+	for _, o := range b.ofKind(g, "", secret) {
+		base, generated := CutGeneratedSuffix(o.GetName())
+		if generated && slices.Contains(hookSecrets(&g.Plan.Spec), base) && len(b.coreObjects(secret+"/"+base, g.Namespace)) == 0 {
+			return g.document.Errorf("it reads Secret %s, which kustomize has renamed to %s: give the group the Secret's metadata.namespace, and build the two together", base, o.GetName())
+		}
+	}
+	return nil
 }

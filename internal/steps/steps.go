@@ -4,7 +4,6 @@ package steps
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -137,7 +136,7 @@ func (b *builder) buildGroup(g *Group) error {
 	if err := b.addSteps(g); err != nil {
 		return err
 	}
-	return errors.Join(b.addSetup(g, text), b.addNetworkPolicies(g), b.addBudget(g), b.checkHookLabels(g))
+	return cmp.Or(b.addSetup(g, text), b.addNetworkPolicies(g), b.addBudget(g), b.checkHookLabels(g), b.checkHookSecrets(g))
 }
 
 func (b *builder) addSteps(g *Group) error {
