@@ -1,0 +1,18 @@
+# The kustomize-controller watches each kind of source, and reads only its status.artifact.
+{{- range $kind, $plural := .}}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: {{$plural}}.source.toolkit.fluxcd.io
+spec:
+  group: source.toolkit.fluxcd.io
+  names: {kind: {{$kind}}, plural: {{$plural}}}
+  scope: Namespaced
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      schema:
+        openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}
+{{- end}}

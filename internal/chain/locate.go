@@ -1,0 +1,78 @@
+package chain
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"sigs.k8s.io/kustomize/api/konfig"
+)
+
+// Locate gives the path at which Flux will find dir in its source: the one
+// asked for, or dir's place in its git work tree. Outside git, the source's root
+// is the working folder if that holds dir, and otherwise dir's parent.
+func Locate(source, dir, asked string) (string, error) {
+	if dir == "" {
+		return "", errors.New("name the folder to write to")
+	}
+	dir, err := resolve(dir)
+	if err != nil {
+		return "", err
+	}
+	if from, err := resolve(source); err == nil && source != "-" && within(from, dir) != "" && isReadWhole(from) {
+		return "", fmt.Errorf("the folder %s is in the source, so the next run would read it as manifests: choose one outside %s", dir, source)
+	}
+	if asked != "" {
+		if !filepath.IsLocal(asked) {
+			return "", fmt.Errorf("the path %s leads out of Flux's source: give it from the source's root", asked)
+		}
+		return path.Clean(filepath.ToSlash(asked)), nil
+	}
+	for root := dir; root != filepath.Dir(root); root = filepath.Dir(root) {
+		if exists(filepath.Join(root, ".git")) {
+			return within(root, dir), nil
+		}
+	}
+	if working, err := resolve("."); err == nil && within(working, dir) != "" {
+		return within(working, dir), nil
+	}
+	return filepath.Base(dir), nil
+}
+
+// resolve follows the links in as much of a path as exists.
+func resolve(name string) (string, error) {
+	name, err := filepath.Abs(name)
+	if err != nil {
+		return "", err
+	}
+	resolved, err := filepath.EvalSymlinks(name)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return resolved, err
+	}
+	parent, err := resolve(filepath.Dir(name))
+	return filepath.Join(parent, filepath.Base(name)), err
+}
+
+// within gives the slash-separated path from root to name, or "" if that leaves root.
+func within(root, name string) string {
+	if relative, err := filepath.Rel(root, name); err == nil && filepath.IsLocal(relative) {
+		return filepath.ToSlash(relative)
+	}
+	return ""
+}
+
+// isReadWhole is false for a kustomization or a chart, which pick their own files.
+func isReadWhole(folder string) bool {
+	return !slices.ContainsFunc(append(konfig.RecognizedKustomizationFileNames(), "Chart.yaml"), func(name string) bool {
+		return exists(filepath.Join(folder, name))
+	})
+}
+
+func exists(name string) bool {
+	_, err := os.Lstat(name)
+	return err == nil
+}
