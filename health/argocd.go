@@ -32,8 +32,11 @@ func ArgoCD(object *unstructured.Unstructured) (Verdict, bool) {
 
 	vm := lua.NewState(lua.Options{SkipOpenLibs: true})
 	defer vm.Close()
+	lua.OpenPackage(vm)
 	lua.OpenBase(vm)
+	// As in Argo CD's sandbox, a script gets os only by requiring it.
 	lua.OpenOs(vm)
+	vm.SetGlobal(lua.OsLibName, lua.LNil)
 	vm.SetGlobal("obj", toLua(vm, object.Object))
 	if err := vm.CallByParam(lua.P{Fn: vm.NewFunctionFromProto(scripts()[check]), NRet: 1, Protect: true}); err != nil {
 		return Verdict{Unknown, err.Error()}, true

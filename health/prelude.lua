@@ -3,6 +3,8 @@
 
 ---@alias Health {status: string, message: string}
 
+local os = require("os") -- The sandbox has no global of that name.
+
 ---@param wanted "string"|"number"|"boolean"|"table"
 ---@param value any
 ---@param ... string the path below value

@@ -53,6 +53,8 @@ patches:
 
         ---@alias Health {status: string, message: string}
 
+        local os = require("os") -- The sandbox has no global of that name.
+
         ---@param wanted "string"|"number"|"boolean"|"table"
         ---@param value any
         ---@param ... string the path below value
@@ -208,6 +210,8 @@ patches:
         -- every sync of its application, so each field is read through these functions.
 
         ---@alias Health {status: string, message: string}
+
+        local os = require("os") -- The sandbox has no global of that name.
 
         ---@param wanted "string"|"number"|"boolean"|"table"
         ---@param value any
@@ -413,6 +417,8 @@ patches:
 
         ---@alias Health {status: string, message: string}
 
+        local os = require("os") -- The sandbox has no global of that name.
+
         ---@param wanted "string"|"number"|"boolean"|"table"
         ---@param value any
         ---@param ... string the path below value
@@ -494,6 +500,8 @@ patches:
         -- every sync of its application, so each field is read through these functions.
 
         ---@alias Health {status: string, message: string}
+
+        local os = require("os") -- The sandbox has no global of that name.
 
         ---@param wanted "string"|"number"|"boolean"|"table"
         ---@param value any
@@ -679,6 +687,8 @@ patches:
 
         ---@alias Health {status: string, message: string}
 
+        local os = require("os") -- The sandbox has no global of that name.
+
         ---@param wanted "string"|"number"|"boolean"|"table"
         ---@param value any
         ---@param ... string the path below value
@@ -858,6 +868,8 @@ patches:
         -- every sync of its application, so each field is read through these functions.
 
         ---@alias Health {status: string, message: string}
+
+        local os = require("os") -- The sandbox has no global of that name.
 
         ---@param wanted "string"|"number"|"boolean"|"table"
         ---@param value any

@@ -7,6 +7,8 @@ configs:
 
       ---@alias Health {status: string, message: string}
 
+      local os = require("os") -- The sandbox has no global of that name.
+
       ---@param wanted "string"|"number"|"boolean"|"table"
       ---@param value any
       ---@param ... string the path below value
@@ -162,6 +164,8 @@ configs:
       -- every sync of its application, so each field is read through these functions.
 
       ---@alias Health {status: string, message: string}
+
+      local os = require("os") -- The sandbox has no global of that name.
 
       ---@param wanted "string"|"number"|"boolean"|"table"
       ---@param value any
@@ -367,6 +371,8 @@ configs:
 
       ---@alias Health {status: string, message: string}
 
+      local os = require("os") -- The sandbox has no global of that name.
+
       ---@param wanted "string"|"number"|"boolean"|"table"
       ---@param value any
       ---@param ... string the path below value
@@ -448,6 +454,8 @@ configs:
       -- every sync of its application, so each field is read through these functions.
 
       ---@alias Health {status: string, message: string}
+
+      local os = require("os") -- The sandbox has no global of that name.
 
       ---@param wanted "string"|"number"|"boolean"|"table"
       ---@param value any
@@ -633,6 +641,8 @@ configs:
 
       ---@alias Health {status: string, message: string}
 
+      local os = require("os") -- The sandbox has no global of that name.
+
       ---@param wanted "string"|"number"|"boolean"|"table"
       ---@param value any
       ---@param ... string the path below value
@@ -812,6 +822,8 @@ configs:
       -- every sync of its application, so each field is read through these functions.
 
       ---@alias Health {status: string, message: string}
+
+      local os = require("os") -- The sandbox has no global of that name.
 
       ---@param wanted "string"|"number"|"boolean"|"table"
       ---@param value any
