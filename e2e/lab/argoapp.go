@@ -64,9 +64,15 @@ const refreshAnnotation = "argocd.argoproj.io/refresh"
 func (a *ArgoApp) Commit(message string) string {
 	a.env.T.Helper()
 	revision := a.env.Repo.Commit(message)
+	a.Update()
+	return revision
+}
+
+// Update makes Options and Dir take effect without a commit.
+func (a *ArgoApp) Update() {
+	a.env.T.Helper()
 	a.write(types.ApplyPatchType, a.manifest())
 	a.awaitRefresh()
-	return revision
 }
 
 func (a *ArgoApp) manifest() argoApplication {

@@ -49,9 +49,6 @@ func (a *ArgoCD) Start(ctx context.Context, c *Cluster) error {
 		return err
 	}
 	err := AwaitStart(ctx, "the plugin server", func(context.Context) error {
-		if _, err := os.Stat(filepath.Join(tools.Checkout(), "plugin/plugin.yaml")); err != nil {
-			return nil
-		}
 		_, err := os.Stat(c.path("argocd/rackwave.sock"))
 		return err
 	})
@@ -86,7 +83,12 @@ func (a *ArgoCD) configure(c *Cluster) error {
 	if _, err := tools.Run(c.Dir, "kubectl", "create", "--validate=false", "--filename=argocd.yaml"); err != nil {
 		return err
 	}
-	return a.addShippedSettings(c)
+	settings, err := tools.Run("", "rackwave", "install", "argocd", "--format=settings")
+	if err != nil {
+		return err
+	}
+	_, err = tools.Run("", "kubectl", "patch", "configmap", "argocd-cm", "--namespace", ArgoNamespace, "--type=merge", "--patch", settings)
+	return err
 }
 
 func (a *ArgoCD) run(c *Cluster, component string, args ...string) error {
@@ -106,5 +108,3 @@ func (a *ArgoCD) Deploy(env *Env, dir string) App { return env.Argo(dir, ArgoOpt
 func (a *ArgoCD) DeployPlain(env *Env, dir string) App {
 	return env.Argo(dir, ArgoOptions{Plain: true})
 }
-
-func (a *ArgoCD) addShippedSettings(*Cluster) error { return nil }

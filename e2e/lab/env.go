@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os/exec"
+	"path"
 	"regexp"
 	"strings"
 	"sync/atomic"
@@ -47,7 +48,7 @@ var (
 // New sets a test up. When the test ends, its pods are killed; if it failed, their state is logged first.
 func New(t T) *Env {
 	t.Helper()
-	name := fmt.Sprintf("t%d-%.20s", environments.Add(1), notInName.ReplaceAllString(strings.ToLower(t.Name()), ""))
+	name := fmt.Sprintf("t%d-%.20s", environments.Add(1), notInName.ReplaceAllString(strings.ToLower(path.Base(t.Name())), ""))
 	e := &Env{Cluster: cluster, T: t, Namespace: name, Timeout: 6 * time.Minute}
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
 		Name: name, Annotations: map[string]string{"scheduler.alpha.kubernetes.io/node-selector": nodeLabel + "=" + name},

@@ -61,3 +61,22 @@ func (e *Env) SetSlots(n int) {
 	e.T.Helper()
 	e.SetCapacity(e.Namespace, corev1.ResourceList{Slot: *resource.NewQuantity(int64(n), resource.DecimalSI)})
 }
+
+// Strand deletes a member and ties its first volume to a node that does not exist, so that it, and
+// any successor, stays Pending. release adds that node.
+func (e *Env) Strand(pod string) (release func()) {
+	e.T.Helper()
+	old := e.Pod(pod)
+	volume := e.Kubectl("get", "pvc", old.Spec.Volumes[0].PersistentVolumeClaim.ClaimName, "-o", "jsonpath={.spec.volumeName}")
+	affinity := &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
+		MatchExpressions: []corev1.NodeSelectorRequirement{{
+			Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: []string{e.Namespace + "-" + pod},
+		}},
+	}}}}
+	patch, err := json.Marshal(corev1.PersistentVolume{Spec: corev1.PersistentVolumeSpec{NodeAffinity: affinity}})
+	require.NoError(e.T, err)
+	e.Kubectl("patch", "pv", volume, "--type=merge", "--patch", string(patch))
+	e.DeletePod(pod)
+	e.AwaitPod(pod, "Pending", func(pod *corev1.Pod) bool { return pod.UID != old.UID && len(pod.Status.Conditions) > 0 })
+	return func() { e.AddNode(pod, nil) }
+}

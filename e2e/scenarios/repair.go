@@ -1,0 +1,101 @@
+package scenarios
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// stopsAtFirstMember commits a fault, retries it, and commits the fix along with a new release.
+func stopsAtFirstMember(t *testing.T, s *Store, reason string, fault, fix func()) {
+	observer := s.Start().Observe()
+	generations := s.generations("store-b", "store-c")
+	fault()
+	RequireFailure(t, s.Push("Break every rack"), "store-a-1", reason)
+	for range 2 {
+		RequireFailure(t, s.App.Sync(), "store-a-1", reason)
+	}
+	assert.Equal(t, []string{"store-a-1"}, observer.Report().Order())
+	assert.Len(t, s.ReadyMembers(), 5)
+	assert.Equal(t, generations, s.generations("store-b", "store-c"), "the commit reached a later rack")
+
+	fix()
+	s.SetRelease("fixed")
+	require.NoError(t, s.Push("Fix it").Err())
+	s.AssertRuns("fixed")
+	report := observer.Report()
+	assert.Equal(t, append([]string{"store-a-1"}, InOrder...), report.Order())
+	assert.Equal(t, 1, report.MostDown)
+}
+
+func (s *Store) generations(racks ...string) (generations []int64) {
+	for _, rack := range racks {
+		generations = append(generations, s.StatefulSet(rack).Generation)
+	}
+	return generations
+}
+
+func reachesEveryRack(t *testing.T, s *Store, state string, fault func()) {
+	observer := s.StartPlain().Observe()
+	fault()
+	s.Commit("Break every rack")
+	for rack := range s.Racks() {
+		s.AwaitPod(rack+"-1", state, inState(state))
+	}
+	assert.Equal(t, 3, observer.Report().MostRacksDown)
+}
+
+func badImage(t *testing.T, s *Store) {
+	stopsAtFirstMember(t, s, "ImagePull", func() { s.SetImage(BadImage) }, func() { s.SetImage("") })
+}
+
+func badImageControl(t *testing.T, s *Store) {
+	reachesEveryRack(t, s, "ImagePullBackOff", func() { s.SetImage(BadImage) })
+}
+
+func (s *Store) setNodeSelector(selector map[string]string) {
+	s.A.NodeSelector, s.B.NodeSelector, s.C.NodeSelector = selector, selector, selector
+}
+
+func badNodeSelector(t *testing.T, s *Store) {
+	stopsAtFirstMember(t, s, "node affinity/selector", func() { s.setNodeSelector(Nowhere) }, func() { s.setNodeSelector(nil) })
+}
+
+func badNodeSelectorControl(t *testing.T, s *Store) {
+	reachesEveryRack(t, s, "Unscheduled", func() { s.setNodeSelector(Nowhere) })
+}
+
+func badConfig(t *testing.T, s *Store) {
+	stopsAtFirstMember(t, s, "CrashLoopBackOff", func() { s.SetConfig("broken") }, func() { s.SetConfig("mended") })
+}
+
+// The fix changes the earlier racks too, and they may not restart until the last rack is whole.
+func brokenLastRack(t *testing.T, s *Store) {
+	observer := s.Start().Observe()
+	s.C.Env["TOYDB_CRASH"] = "out of luck"
+	RequireFailure(t, s.Push("Break the last rack"), "store-c-1")
+	assert.Equal(t, []string{"store-c-1"}, observer.Report().Order())
+
+	delete(s.C.Env, "TOYDB_CRASH")
+	s.SetRelease("fixed")
+	require.NoError(t, s.Push("Fix it").Err())
+	s.AssertRuns("fixed")
+	report := observer.Report()
+	assert.Equal(t, 1, report.MostDown)
+	assert.Len(t, report.Deletions, 7)
+	AssertOncePerRevision(t, report)
+}
+
+// A disruption budget that the broken member has used up must not keep its fix out.
+func brokenPodUnderBudget(t *testing.T, s *Store) {
+	observer := s.Start().Observe()
+	s.SetImage(BadImage)
+	RequireFailure(t, s.Push("Break every rack"), "store-a-1")
+
+	s.Protect("store-a")
+	s.SetImage("")
+	require.NoError(t, s.Push("Revert").Err())
+	s.AssertRuns("")
+	assert.Equal(t, []string{"store-a-1", "store-a-1"}, observer.Report().Order())
+}

@@ -1,0 +1,74 @@
+package scenarios
+
+import (
+	"maps"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/rackwave/rackwave/e2e/lab"
+)
+
+// A name that ends in Control shows, without Rackwave, the harm that its namesake rules out.
+var scenarios = map[string]func(*testing.T, *Store){
+	"Roll":                   roll,
+	"RollControl":            rollControl,
+	"Batches":                batches,
+	"QuickCommits":           quickCommits,
+	"ScaleUp":                scaleUp,
+	"Hold":                   hold,
+	"RestartTokens":          restartTokens,
+	"ConfigChange":           configChange,
+	"PendingUsesBudget":      pendingUsesBudget,
+	"PendingControl":         pendingControl,
+	"KilledHook":             killedHook,
+	"ChanceDeath":            chanceDeath,
+	"ChanceDeathControl":     chanceDeathControl,
+	"QuorumStart":            quorumStart,
+	"CrashingStart":          crashingStart,
+	"UnschedulableFirstRack": unschedulableFirstRack,
+	"ClientStartsLast":       clientStartsLast,
+	"BadImage":               badImage,
+	"BadImageControl":        badImageControl,
+	"BadNodeSelector":        badNodeSelector,
+	"BadNodeSelectorControl": badNodeSelectorControl,
+	"BadConfig":              badConfig,
+	"BrokenLastRack":         brokenLastRack,
+	"BrokenPodUnderBudget":   brokenPodUnderBudget,
+}
+
+// Run runs every scenario as a parallel subtest, under the suite's engine.
+func Run(t *testing.T) { RunAll(t, scenarios) }
+
+// RunAll runs tests as parallel subtests, each with a store of its own.
+func RunAll(t *testing.T, tests map[string]func(*testing.T, *Store)) {
+	t.Parallel()
+	for _, name := range slices.Sorted(maps.Keys(tests)) {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			tests[name](t, NewStore(t))
+		})
+	}
+}
+
+// RequireFailure checks that a sync failed, and that the engine shows each of the texts.
+func RequireFailure(t *testing.T, outcome lab.Outcome, texts ...string) {
+	t.Helper()
+	require.False(t, outcome.Succeeded, outcome.Message)
+	for _, text := range texts {
+		assert.Contains(t, outcome.Message, text)
+	}
+}
+
+// AssertOncePerRevision checks that no member was restarted twice to reach the same revision.
+func AssertOncePerRevision(t *testing.T, report lab.Report) {
+	t.Helper()
+	reached := map[string]bool{}
+	for _, d := range report.Deletions {
+		key := d.Pod + " " + d.NewRevision
+		assert.False(t, reached[key] || d.Revision == d.NewRevision, "%s was replaced again for %s", d.Pod, d.NewRevision)
+		reached[key] = true
+	}
+}
