@@ -9,8 +9,9 @@ import (
 // Rules gives the permissions that the plan's hooks need, given their Jobs' names.
 //
 // Hooks create their own objects by server-side apply, the one way to create
-// that RBAC can limit to a name. Pods and lists cannot be limited so, and nor
-// can scaling, which must reach racks that the plan no longer names.
+// that RBAC can limit to a name. Pods and lists cannot be limited so; nor can
+// scaling, which must reach racks that the plan no longer names; nor can the dry
+// run that checks a rack's replacement while the rack still exists.
 func (p *Plan) Rules(engine Engine, jobs []string) []rbacv1.PolicyRule {
 	var rules []rbacv1.PolicyRule
 	allow := func(apiGroup, resource string, names []string, verbs ...string) {
@@ -19,13 +20,13 @@ func (p *Plan) Rules(engine Engine, jobs []string) []rbacv1.PolicyRule {
 	journal := []string{JournalName(p.Group)}
 
 	allow("", "configmaps", []string{PlanName(p.Group)}, "get", "list", "watch", "patch")
-	allow("", "configmaps", journal, "get", "create", "patch", "update")
+	allow("", "configmaps", journal, "get", "create", "patch")
 	allow("coordination.k8s.io", "leases", journal, "get", "create", "patch", "update")
 	allow("", "events", nil, "create")
 	if engine == Flux {
 		allow("batch", "jobs", nil, "list", "delete")
 	} else {
-		allow("batch", "jobs", jobs, "get", "patch")
+		allow("batch", "jobs", append(slices.Clip(jobs), CleanupJobName(p.Group)), "list", "patch")
 	}
 
 	sets, deployments := p.Names(StatefulSet), p.Names(Deployment)
@@ -40,7 +41,8 @@ func (p *Plan) Rules(engine Engine, jobs []string) []rbacv1.PolicyRule {
 	if len(sets) == 0 {
 		return rules
 	}
-	allow("apps", "statefulsets", sets, "get", "create", "patch", "update", "delete")
+	allow("apps", "statefulsets", sets, "get", "patch", "delete")
+	allow("apps", "statefulsets", nil, "create")
 	allow("apps", "statefulsets/scale", nil, "patch")
 	if engine == Flux {
 		allow("apps", "statefulsets", nil, "delete")
@@ -48,6 +50,7 @@ func (p *Plan) Rules(engine Engine, jobs []string) []rbacv1.PolicyRule {
 	allow("apps", "controllerrevisions", nil, "get")
 	allow("", "pods", nil, "patch", "delete")
 	allow("", "pods/eviction", nil, "create")
+	allow("policy", "poddisruptionbudgets", nil, "list")
 	allow("", "secrets", journal, "get", "create", "patch", "delete")
 	if p.HasClaims() {
 		allow("", "persistentvolumeclaims", nil, "list", "patch")

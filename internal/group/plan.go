@@ -132,3 +132,6 @@ func PlanName(group string) string { return ObjectName(group, "plan") }
 // create it themselves, as they do the group's Lease and stash Secret, which
 // have the same name.
 func JournalName(group string) string { return ObjectName(group, "journal") }
+
+// CleanupJobName names the Job that `rackwave cleanup` starts.
+func CleanupJobName(group string) string { return ObjectName(group, StepCleanup) }

@@ -15,6 +15,8 @@ type Journal struct {
 	Restarting map[string]string `json:"restarting,omitempty"`
 	// Quiesced is not stored: a new hook cannot know that it still holds.
 	Quiesced bool `json:"-"`
+	// ShutDown says that the whole database may have been shut down with its pods left in place.
+	ShutDown bool `json:"shutDown,omitempty"`
 	// Draining is the member that data is being moved off.
 	Draining string `json:"draining,omitempty"`
 	// Replaced holds the members whose new pod has not yet been seen to recover.
@@ -54,6 +56,9 @@ func Learn(s *Snapshot) {
 	if slices.ContainsFunc(g.members, func(m *member) bool { return m.Joined || m.Phase == Ready }) {
 		j.Founded, j.Founder = true, ""
 	}
+	if len(g.down) == 0 && s.Database != nil {
+		j.ShutDown = false
+	}
 	recovered := g.unrecovered() == nil
 	maps.DeleteFunc(j.Replaced, func(name string, r Replacement) bool {
 		m := g.byName[name]
@@ -73,7 +78,10 @@ func Record(s *Snapshot, a *Action) {
 			j.Restarting[name] = g.byName[name].UID
 		}
 	case Evict, Replace, RestartAll:
+		j.ShutDown = j.ShutDown || a.Verb == RestartAll
 		j.recordReplacements(survey(s), a)
+	case Stop:
+		j.ShutDown = true
 	case Drain:
 		j.Draining = a.Members[0]
 	case Join:
@@ -106,6 +114,8 @@ func (j *Journal) Complete(verb Verb) {
 	switch verb {
 	case Quiesce:
 		j.Quiesced = true
+	case Stop, RestartAll:
+		j.ShutDown = false
 	case Restore:
 		j.Restarting, j.Quiesced, j.Draining = nil, false, ""
 	}

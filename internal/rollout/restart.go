@@ -91,10 +91,11 @@ func evict(batch []*member) *Action {
 	return say(Evict, "restarting %s", list(batch)).on(batch...)
 }
 
-// replaceSpent finishes what Quiesce began and nothing can undo, whichever hook began it.
+// replaceSpent finishes what Quiesce or a shutdown began and nothing can undo, whichever hook began it.
 func replaceSpent(g *surveyed) *Action {
 	spent := where(g.members, func(m *member) bool {
-		return m.Spent && m.Phase != Terminating && m.UID != "" && g.Journal.Restarting[m.Name] == m.UID
+		ours := g.Journal.Restarting[m.Name] == m.UID || g.Journal.ShutDown && !g.Spec.Stopped
+		return m.Spent && ours && m.Phase != Terminating && m.Phase != Missing
 	})
 	if len(spent) == 0 {
 		return nil

@@ -102,3 +102,11 @@ type Member struct {
 	// Growing describes a volume that has not reached its size.
 	Growing string
 }
+
+// Describe says what the pod's status does: "data-0 is unschedulable: no node has room".
+func (m *Member) Describe() string {
+	if m.Reason == "" {
+		return m.Name + " is " + string(m.Phase)
+	}
+	return m.Name + " is " + string(m.Phase) + ": " + m.Reason
+}

@@ -17,16 +17,21 @@ type Stall struct {
 	since time.Time
 }
 
-// Bound gives the action back, or a Fail with its reason once time has run out.
-func (t *Stall) Bound(s *Snapshot, a Action) Action {
-	if state := progress(s); !t.seen[state] {
+// Since notes a state, and gives the time since the last new one.
+func (t *Stall) Since(state string, now time.Time) time.Duration {
+	if !t.seen[state] {
 		if t.seen == nil {
 			t.seen = map[string]bool{}
 		}
-		t.seen[state], t.since = true, s.Now
+		t.seen[state], t.since = true, now
 	}
+	return now.Sub(t.since)
+}
+
+// Bound gives the action back, or a Fail with its reason once time has run out.
+func (t *Stall) Bound(s *Snapshot, a Action) Action {
 	limit := s.Spec.Timeouts.Stall.Duration
-	if a.Ends() || s.Now.Sub(t.since) < limit {
+	if t.Since(progress(s), s.Now) < limit || a.Ends() {
 		return a
 	}
 	if a.Verb != Wait {

@@ -1,7 +1,6 @@
 package rollout
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -110,20 +109,17 @@ func (g *surveyed) retry() bool { return g.Journal.FailedPlan == g.Plan }
 
 // describe says why a member is down.
 func (g *surveyed) describe(m *member) string {
-	state := string(m.Phase)
+	text := m.Describe()
 	switch {
 	case m.surplus:
-		state = "still being removed"
+		text = m.Name + " is still being removed"
 	case g.settling(m):
-		state = "ready, but not yet for the settle time"
+		text += ", but not yet for the settle time"
 	case m.Phase == Ready:
-		state = "ready, but not a member of the database"
+		text += ", but not a member of the database"
 	}
-	text := fmt.Sprintf("%s is %s", m.Name, state)
-	for _, detail := range []string{m.Reason, m.Detail} {
-		if detail != "" {
-			text += ": " + detail
-		}
+	if m.Detail != "" && !m.Joined {
+		text += ": " + m.Detail
 	}
 	return text
 }
@@ -168,4 +164,10 @@ func first(members []*member, match func(*member) bool) *member {
 		return members[i]
 	}
 	return nil
+}
+
+// AtRest reports whether the database may do its upkeep: every pod is up, and
+// nothing has been begun or paused.
+func AtRest(s *Snapshot) bool {
+	return s.Database != nil && !s.Journal.Open() && !s.Paused && len(survey(s).down) == 0 && rolling(s.Racks) == nil
 }

@@ -1,0 +1,139 @@
+package hook
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/rackwave/rackwave/internal/group"
+	"github.com/rackwave/rackwave/internal/kube"
+	"github.com/rackwave/rackwave/internal/rollout"
+)
+
+// act journals an action, then carries it out.
+func (h *hook) act(ctx context.Context, a rollout.Action) error {
+	rollout.Record(h.snapshot, &a)
+	// Nothing bounds a driver's call but this: a flush may rightly take minutes.
+	ctx, cancel := context.WithTimeout(ctx, h.plan.Spec.Timeouts.Stall.Duration)
+	defer cancel()
+	if err := h.journal.Save(ctx); err != nil {
+		return err
+	}
+	if err := h.perform(ctx, a); err != nil {
+		return err
+	}
+	h.journal.Complete(a.Verb)
+	return nil
+}
+
+func (h *hook) perform(ctx context.Context, a rollout.Action) error {
+	switch a.Verb {
+	case rollout.Quiesce:
+		return h.driver.Quiesce(ctx, a.Members)
+	case rollout.Evict:
+		return h.eachPod(ctx, a, func(ctx context.Context, pod *corev1.Pod) error { return h.evict(ctx, pod, nil) })
+	case rollout.Replace:
+		return h.eachPod(ctx, a, h.deletePod)
+	case rollout.RestartAll:
+		h.shutDown(ctx)
+		return h.eachPod(ctx, a, h.deletePod)
+	case rollout.Restore:
+		return h.driver.Restore(ctx)
+	case rollout.Relabel:
+		return h.eachPod(ctx, a, h.relabel)
+	case rollout.Join:
+		return h.grant(ctx, a)
+	case rollout.Drain:
+		return h.driver.Drain(ctx, a.Members[0])
+	case rollout.Shrink:
+		set := h.seen.Sets[a.Rack]
+		return h.scale(ctx, set, *set.Spec.Replicas-1)
+	case rollout.Stop:
+		return h.stop(ctx)
+	}
+	return fmt.Errorf("the policy asked for %q, which is not an action", a.Verb)
+}
+
+func (h *hook) eachPod(ctx context.Context, a rollout.Action, do func(context.Context, *corev1.Pod) error) error {
+	var requests errgroup.Group
+	requests.SetLimit(16)
+	for _, name := range a.Members {
+		requests.Go(func() error { return do(ctx, h.seen.Pods[name]) })
+	}
+	return requests.Wait()
+}
+
+func (h *hook) deletePod(ctx context.Context, pod *corev1.Pod) error {
+	options := metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(string(pod.UID))}
+	return unlessGone(h.kube.CoreV1().Pods(h.Namespace).Delete(ctx, pod.Name, options))
+}
+
+func unlessGone(err error) error {
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}
+
+func (h *hook) relabel(ctx context.Context, pod *corev1.Pod) error {
+	rack := h.snapshot.Racks[slices.IndexFunc(h.snapshot.Racks, func(r rollout.Rack) bool {
+		return slices.ContainsFunc(r.Members, func(m rollout.Member) bool { return m.Name == pod.Name })
+	})]
+	return kube.Patch(ctx, h.kube.CoreV1().Pods(h.Namespace), pod.Name, kube.Metadata{
+		UID: pod.UID, Labels: map[string]string{appsv1.ControllerRevisionHashLabelKey: rack.Revision},
+	})
+}
+
+func (h *hook) grant(ctx context.Context, a rollout.Action) error {
+	var seeds []string
+	for _, name := range a.Seeds {
+		address := h.seen.Pods[name].Status.PodIP
+		if address == "" {
+			return fmt.Errorf("%s has no address yet", name)
+		}
+		seeds = append(seeds, address)
+	}
+	pod := h.seen.Pods[a.Members[0]]
+	return kube.Patch(ctx, h.kube.CoreV1().Pods(h.Namespace), pod.Name, kube.Metadata{
+		UID: pod.UID, Annotations: kube.Annotations{group.AnnotationJoin: strings.Join(seeds, ",")},
+	})
+}
+
+// scale tests the old number, so that a repeated request cannot remove a second member.
+func (h *hook) scale(ctx context.Context, set *appsv1.StatefulSet, replicas int32) error {
+	patch := fmt.Appendf(nil, `[{"op":"test","path":"/spec/replicas","value":%d},{"op":"replace","path":"/spec/replicas","value":%d}]`, *set.Spec.Replicas, replicas)
+	return h.kube.AppsV1().RESTClient().Patch(types.JSONPatchType).
+		Namespace(h.Namespace).Resource("statefulsets").Name(set.Name).SubResource("scale").
+		Param("fieldManager", passingManager).Body(patch).Do(ctx).Error()
+}
+
+func (h *hook) stop(ctx context.Context) error {
+	h.shutDown(ctx)
+	for _, set := range h.seen.Sets {
+		if *set.Spec.Replicas == 0 {
+			continue
+		}
+		if err := h.scale(ctx, set, 0); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// shutDown only spares the members work at their next start. They still get
+// their SIGTERM, so a database that cannot be reached can be stopped.
+func (h *hook) shutDown(ctx context.Context) {
+	if h.snapshot.Database == nil {
+		h.log.Printf("not telling the database of the shutdown: %s", h.snapshot.Unreachable)
+	} else if err := h.driver.Shutdown(ctx); err != nil {
+		h.log.Printf("could not ready the database for the shutdown: %v", err)
+	}
+}

@@ -1,0 +1,280 @@
+// Package hook is what the Jobs run: it takes the group's lock, then observes,
+// asks the policy, journals and acts until the policy ends the step.
+package hook
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/uuid"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+
+	"github.com/rackwave/rackwave/internal/database"
+	"github.com/rackwave/rackwave/internal/group"
+	"github.com/rackwave/rackwave/internal/journal"
+	"github.com/rackwave/rackwave/internal/observe"
+	"github.com/rackwave/rackwave/internal/rollout"
+)
+
+const (
+	// requestTimeout bounds a round of requests to an API server that has stopped answering.
+	requestTimeout = 30 * time.Second
+	// exitTimeout bounds the last writes, within a pod's default grace period.
+	exitTimeout = 12 * time.Second
+)
+
+var errSuperseded = errors.New("yielded: a newer commit has replaced this hook's plan")
+
+// Config says which step to run, and where.
+type Config struct {
+	group.Invocation
+	Namespace, Pod, Job string
+	REST                *rest.Config
+	Log                 io.Writer
+}
+
+// Outcome is how a step ended.
+type Outcome struct {
+	Failed  bool
+	Message string
+}
+
+type hook struct {
+	Config
+	log      *log.Logger
+	kube     kubernetes.Interface
+	observer *observe.Observer
+	plan     *group.Plan
+	// planObject is the plan's ConfigMap as the hook first saw it.
+	planObject *corev1.ConfigMap
+	// turn is the index of the hook's rack.
+	turn int
+
+	// These are set once the hook holds the lock.
+	journal  *journal.Journal
+	driver   database.Driver
+	reporter *reporter
+	watch    *observe.Watch
+	started  time.Time
+	// seen and snapshot are the last observation, if there has been one.
+	seen     *observe.Group
+	snapshot *rollout.Snapshot
+}
+
+// Run runs one step. An error means that it could not begin.
+func Run(ctx context.Context, config Config) (Outcome, error) {
+	h, err := connect(ctx, config)
+	if err == nil {
+		err = h.loadPlan(ctx)
+	}
+	if errors.Is(err, errSuperseded) {
+		h.log.Print(err)
+		return Outcome{Failed: true, Message: h.Group + ": " + err.Error()}, nil
+	}
+	if err != nil {
+		return Outcome{}, err
+	}
+
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	go h.keepJobAlive(ctx)
+
+	var end rollout.Action
+	err = h.locked(ctx, func(ctx context.Context) (err error) {
+		end, err = h.runLocked(ctx)
+		return err
+	})
+	if err != nil {
+		end = rollout.Action{Verb: rollout.Fail, Reason: err.Error()}
+		h.log.Print(err)
+	}
+	if !errors.Is(err, errSuperseded) {
+		exit, cancel := exiting(ctx)
+		defer cancel()
+		h.markJob(exit, end.Verb == rollout.Fail)
+	}
+	return Outcome{Failed: end.Verb == rollout.Fail, Message: h.Group + ": " + end.Message()}, nil
+}
+
+func connect(ctx context.Context, config Config) (*hook, error) {
+	h := &hook{Config: config, log: log.New(config.Log, config.Group+": ", log.Ltime|log.Lmicroseconds|log.LUTC|log.Lmsgprefix)}
+	client := rest.CopyConfig(config.REST)
+	// A hook makes few requests, and each of them is in the way of a restart.
+	client.QPS = -1
+	anyKind, err := dynamic.NewForConfig(client)
+	if err != nil {
+		return nil, err
+	}
+	client.ContentType = runtime.ContentTypeProtobuf
+	if h.kube, err = kubernetes.NewForConfig(client); err != nil {
+		return nil, err
+	}
+	h.observer = &observe.Observer{Kube: h.kube, Dynamic: anyKind, Namespace: config.Namespace}
+	return h, persist(ctx, func(ctx context.Context) (err error) {
+		h.planObject, err = h.kube.CoreV1().ConfigMaps(h.Namespace).Get(ctx, group.PlanName(h.Group), metav1.GetOptions{})
+		return err
+	})
+}
+
+func (h *hook) loadPlan(ctx context.Context) (err error) {
+	if h.superseded(h.planObject) {
+		return errSuperseded
+	}
+	if h.plan, err = group.DecodePlan(h.planObject.Data[group.PlanKey]); err != nil {
+		return err
+	}
+	h.observer.Plan = h.plan
+	if h.Step == group.StepRack || h.Step == group.StepRelease {
+		if h.turn = slices.IndexFunc(h.plan.Racks, func(r group.Rack) bool { return r.Ref() == h.Rack }); h.turn < 0 {
+			return fmt.Errorf("the plan of group %s has no rack %q", h.Group, h.Rack)
+		}
+	}
+	if h.Engine == group.Flux && h.Step == group.StepPrepare {
+		return persist(ctx, h.deleteOldJobs)
+	}
+	return nil
+}
+
+func (h *hook) superseded(live *corev1.ConfigMap) bool {
+	return group.Hash(live.Data[group.PlanKey]) != h.Plan
+}
+
+// runLocked gives the step's last action, or an error if something cut the step short.
+func (h *hook) runLocked(ctx context.Context) (rollout.Action, error) {
+	if err := persist(ctx, h.begin); err != nil {
+		return rollout.Action{}, err
+	}
+	h.watch = h.observer.Watch(ctx)
+	stopReporting := h.reporter.start(ctx)
+	go h.keepHookPod(ctx)
+
+	end, err := h.step(ctx)
+	stopReporting()
+	if ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	if errors.Is(err, journal.ErrTakenOver) {
+		return end, err
+	}
+
+	exit, cancel := exiting(ctx)
+	defer cancel()
+	h.unwind(exit)
+	exit, cancel = exiting(ctx)
+	defer cancel()
+	switch {
+	case errors.Is(err, errSuperseded):
+		return end, err
+	case ctx.Err() != nil:
+		h.reporter.interrupt(exit, err)
+		return end, fmt.Errorf("interrupted: %w; the next sync goes on from here", err)
+	case err != nil:
+		end = rollout.Action{Verb: rollout.Fail, Reason: err.Error()}
+	}
+	return end, h.reporter.finish(exit, end, h.seen)
+}
+
+// begin opens the journal and tells the health checks that a hook is at work.
+func (h *hook) begin(ctx context.Context) (err error) {
+	h.started = time.Now()
+	h.journal, err = journal.Open(ctx, h.kube.CoreV1().ConfigMaps(h.Namespace), h.planObject, h.Group, h.Pod+"/"+string(uuid.NewUUID()))
+	if err != nil {
+		return err
+	}
+	h.driver = drivers[h.plan.Spec.Database](database.Config{Spec: &h.plan.Spec, Secrets: h.secret, Notes: h.journal, Exec: h.exec})
+	if err := h.finishRecreation(ctx); err != nil {
+		return err
+	}
+	world, err := h.observer.Read(ctx)
+	if err != nil {
+		return err
+	}
+	if h.superseded(world.Plan) {
+		return errSuperseded
+	}
+	if h.journal.New {
+		// Volumes or pods from before Rackwave may belong to a cluster that is stopped.
+		claims, err := h.observer.Claims(ctx)
+		if err != nil {
+			return err
+		}
+		h.journal.Founded = len(claims) > 0
+		if err := h.journal.Save(ctx); err != nil {
+			return err
+		}
+	}
+	h.reporter = newReporter(h)
+	return h.reporter.claim(ctx, world)
+}
+
+func (h *hook) step(ctx context.Context) (rollout.Action, error) {
+	switch h.Step {
+	case group.StepPrepare:
+		return h.prepare(ctx)
+	case group.StepRelease:
+		return h.release(ctx)
+	}
+	end, err := h.loop(ctx)
+	if err == nil && end.Verb == rollout.Done && h.Step == group.StepSettle && h.Engine == group.Flux {
+		err = persist(ctx, h.deleteRetired)
+	}
+	return end, err
+}
+
+// unwind leaves the database's settings as the user had them, however the step
+// ends. If that fails, the journal stays open for the next hook.
+func (h *hook) unwind(ctx context.Context) {
+	for attempt := 0; h.journal.Open() && attempt < 3 && ctx.Err() == nil; attempt++ {
+		if err := h.restoreOnExit(ctx); err != nil {
+			h.log.Printf("could not restore the database's settings, so the next hook will: %v", err)
+			sleep(ctx, time.Duration(attempt)*time.Second)
+			continue
+		}
+		break
+	}
+	if err := h.journal.SaveChanges(ctx); err != nil {
+		h.log.Print(err)
+	}
+}
+
+func (h *hook) restoreOnExit(ctx context.Context) error {
+	world, err := h.observer.Read(ctx)
+	if err != nil {
+		return err
+	}
+	if err := h.look(ctx, world); err != nil {
+		return err
+	}
+	restore, closes := rollout.Unwind(h.snapshot)
+	if !restore {
+		return nil
+	}
+	if h.snapshot.Database == nil {
+		return errors.New(h.snapshot.Unreachable)
+	}
+	if err := h.journal.Save(ctx); err != nil {
+		return err
+	}
+	if err := h.driver.Restore(ctx); err != nil {
+		return err
+	}
+	if closes {
+		h.journal.Complete(rollout.Restore)
+	}
+	return nil
+}
+
+// exiting gives time for last writes, even after a signal.
+func exiting(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), exitTimeout)
+}

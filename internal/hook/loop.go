@@ -1,0 +1,230 @@
+package hook
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/rackwave/rackwave/internal/database"
+	"github.com/rackwave/rackwave/internal/group"
+	"github.com/rackwave/rackwave/internal/journal"
+	"github.com/rackwave/rackwave/internal/observe"
+	"github.com/rackwave/rackwave/internal/rollout"
+)
+
+const (
+	// poll is how often a waiting hook asks the database, which sends no events.
+	poll = time.Second
+	// justRead is the oldest that a read of the API may be when the hook acts on it.
+	justRead = 50 * time.Millisecond
+	// watchTrust is how long a waiting hook relies on its watch alone.
+	watchTrust = 15 * time.Second
+)
+
+// loop is the state of a step between two rounds.
+type loop struct {
+	*hook
+	stall rollout.Stall
+	// readAt is when the API was last read directly, and acted says that the watch may not show the last write.
+	readAt time.Time
+	acted  bool
+	// setbacks counts the actions in a row that did not go through.
+	setbacks int
+	// failure is the error of the last action that failed, until one of its kind succeeds.
+	failure    error
+	failedVerb rollout.Verb
+}
+
+// loop takes the policy's actions until it ends the step.
+func (h *hook) loop(ctx context.Context) (rollout.Action, error) {
+	l := &loop{hook: h, acted: true}
+	for lastSeen := time.Now(); ctx.Err() == nil; {
+		began := time.Now()
+		action, err := l.decide(ctx)
+		switch {
+		case errors.Is(err, errSuperseded):
+			return action, err
+		case err != nil && time.Since(lastSeen) > h.plan.Spec.Timeouts.Stall.Duration:
+			return action, fmt.Errorf("could not observe the group for %s: %w", h.plan.Spec.Timeouts.Stall.Duration, err)
+		case err != nil:
+			h.reporter.say(rollout.Action{Verb: rollout.Wait, Reason: "waiting to observe the group: " + err.Error()}, "")
+			sleep(ctx, poll)
+			continue
+		}
+		lastSeen = time.Now()
+		if action.Ends() {
+			rollout.Record(h.snapshot, &action)
+			return action, nil
+		}
+		if err := l.take(ctx, action, time.Since(began)); err != nil {
+			return action, err
+		}
+	}
+	return rollout.Action{}, ctx.Err()
+}
+
+// decide gives the next action. Only a wait may rest on the watch: anything else
+// is decided again on a read of the API that is newer than the database's reply.
+func (l *loop) decide(ctx context.Context) (action rollout.Action, err error) {
+	world := l.watch.World()
+	direct := world == nil || l.acted || time.Since(l.readAt) > watchTrust || l.superseded(world.Plan)
+	if direct {
+		if world, err = l.read(ctx); err != nil {
+			return action, err
+		}
+	}
+	if err := l.look(ctx, world); err != nil {
+		return action, err
+	}
+	action = l.consult()
+	if action.Verb != rollout.Wait && (!direct || time.Since(l.readAt) > justRead) {
+		if action, err = l.confirm(ctx); err != nil {
+			return action, err
+		}
+	}
+	return l.bound(l.withinDisruptionBudgets(ctx, action)), nil
+}
+
+// confirm decides again on a new read, with what the database has just said.
+func (l *loop) confirm(ctx context.Context) (rollout.Action, error) {
+	world, err := l.read(ctx)
+	if err != nil {
+		return rollout.Action{}, err
+	}
+	asked := l.seen
+	if err := l.interpret(ctx, world, l.snapshot.Database, l.snapshot.Unreachable); err != nil {
+		return rollout.Action{}, err
+	}
+	if !asked.SameProcesses(l.seen) {
+		l.acted = true
+		return rollout.Action{Verb: rollout.Wait, Reason: "pods changed while the database was answering; asking it again"}, nil
+	}
+	return l.consult(), nil
+}
+
+func (l *loop) read(ctx context.Context) (*observe.World, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	world, err := l.observer.Read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if l.superseded(world.Plan) {
+		return nil, errSuperseded
+	}
+	l.readAt, l.acted = time.Now(), false
+	return world, nil
+}
+
+func (l *loop) consult() rollout.Action {
+	rollout.Learn(l.snapshot)
+	return rollout.Decide(l.snapshot)
+}
+
+// bound ends the step once it has stalled, and says what the database was doing.
+func (l *loop) bound(action rollout.Action) rollout.Action {
+	bounded := l.stall.Bound(l.snapshot, action)
+	if bounded.Verb == action.Verb {
+		return bounded
+	}
+	if progress := l.progress(); progress != "" {
+		bounded.Reason += "; the database reports: " + progress
+	}
+	if l.failure != nil {
+		bounded.Reason += "; the last error was: " + l.failure.Error()
+	}
+	return bounded
+}
+
+// take carries an action out, and waits for as long as is due after it. An
+// action that fails is decided anew, within the stall timeout.
+func (l *loop) take(ctx context.Context, action rollout.Action, observing time.Duration) error {
+	l.reporter.say(action, l.progress())
+	var err error
+	if action.Verb == rollout.Wait {
+		err = l.idle(ctx)
+	} else {
+		l.acted = true
+		err = l.act(ctx, action)
+	}
+	switch {
+	case errors.Is(err, journal.ErrTakenOver):
+		return err
+	case err != nil:
+		l.failure, l.failedVerb = err, action.Verb
+		l.log.Printf("%s: %v", action.Reason, err)
+	case action.Verb == l.failedVerb:
+		l.failure = nil
+	}
+
+	// A database that is slow to answer gets twice as long to rest.
+	rest := max(poll, 2*observing)
+	switch {
+	case err != nil || action.Rule == ruleDisruptionBudget:
+		// A disruption budget notices a ready pod a moment after the hook does.
+		l.setbacks++
+		sleep(ctx, min(25*time.Millisecond<<min(l.setbacks, 8), 2*rest))
+	case action.Verb == rollout.Drain && l.snapshot.Database.Standing(action.Members[0]).Drained:
+	case action.Verb == rollout.Drain:
+		sleep(ctx, rest)
+	case action.Verb == rollout.Wait:
+		select {
+		case <-ctx.Done():
+		case <-l.watch.Changed:
+		case <-time.After(rest):
+		}
+	case action.Verb != rollout.Quiesce && action.Verb != rollout.Restore:
+		l.setbacks = 0
+	}
+	return nil
+}
+
+// idle does what is due while the step waits.
+func (l *loop) idle(ctx context.Context) error {
+	if err := l.journal.SaveChanges(ctx); err != nil {
+		return err
+	}
+	if tidier, tidies := l.driver.(database.Tidier); tidies && rollout.AtRest(l.snapshot) {
+		return tidier.Tidy(ctx)
+	}
+	return nil
+}
+
+// look takes a snapshot of a world and of the database.
+func (h *hook) look(ctx context.Context, world *observe.World) error {
+	if err := h.interpret(ctx, world, nil, ""); err != nil {
+		return err
+	}
+	view, err := h.driver.Observe(ctx, h.seen.Members)
+	if err != nil {
+		h.snapshot.Unreachable = err.Error()
+	} else {
+		h.snapshot.Database = view
+	}
+	return ctx.Err()
+}
+
+func (h *hook) interpret(ctx context.Context, world *observe.World, view rollout.Database, unreachable string) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	now := time.Now()
+	seen, err := h.observer.Group(ctx, world, now)
+	if err != nil {
+		return err
+	}
+	control := group.ControlOf(world.Plan.Annotations, now)
+	h.seen, h.snapshot = seen, &rollout.Snapshot{
+		Now: now, Started: h.started, Spec: &h.plan.Spec, Plan: h.Plan, Step: h.Step, Turn: h.turn,
+		Racks: seen.Racks, Database: view, Unreachable: unreachable,
+		Journal: &h.journal.Journal, Paused: control.Paused, Lifted: control.Lifted(),
+	}
+	return nil
+}
+
+func (h *hook) progress() string {
+	if h.snapshot.Database == nil {
+		return ""
+	}
+	return h.snapshot.Database.Progress()
+}

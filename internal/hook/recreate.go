@@ -1,0 +1,141 @@
+package hook
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
+	corev1apply "k8s.io/client-go/applyconfigurations/core/v1"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/rackwave/rackwave/internal/group"
+	"github.com/rackwave/rackwave/internal/journal"
+	"github.com/rackwave/rackwave/internal/kube"
+)
+
+// stashKey names the format of the stash too.
+const stashKey = "statefulset.v1.json"
+
+// anyStatefulSets handles StatefulSets untyped, so that recreating one keeps the
+// fields that this build does not know.
+func (h *hook) anyStatefulSets() dynamic.ResourceInterface {
+	return h.observer.Dynamic.Resource(appsv1.SchemeGroupVersion.WithResource("statefulsets")).Namespace(h.Namespace)
+}
+
+// recreate replaces a StatefulSet with one that has the plan's fixed fields, and
+// leaves its pods running. The new one is stashed first, so that whichever hook
+// runs next can finish. The stash is a Secret, since a pod template can hold passwords.
+func (h *hook) recreate(ctx context.Context, rack group.Rack) error {
+	set, err := h.anyStatefulSets().Get(ctx, rack.Name, metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	if err := setFixed(set, rack.Fixed); err != nil {
+		return err
+	}
+	text, err := json.Marshal(set)
+	if err != nil {
+		return err
+	}
+	stash := corev1apply.Secret(group.JournalName(h.Group), h.Namespace).
+		WithLabels(map[string]string{group.LabelGroup: h.Group, group.LabelRole: group.RoleJournal}).
+		WithOwnerReferences(journal.Owner(h.planObject)).
+		WithData(map[string][]byte{stashKey: text})
+	if err := h.validateRecreation(ctx, set); err != nil {
+		return err
+	}
+	if _, err := h.kube.CoreV1().Secrets(h.Namespace).Apply(ctx, stash, metav1.ApplyOptions{FieldManager: kube.FieldManager, Force: true}); err != nil {
+		return err
+	}
+	return h.finishRecreation(ctx)
+}
+
+func setFixed(set *unstructured.Unstructured, fixed *group.Fixed) error {
+	values, err := runtime.DefaultUnstructuredConverter.ToUnstructured(fixed)
+	if err != nil {
+		return err
+	}
+	for _, field := range []string{"podManagementPolicy", "revisionHistoryLimit", "volumeClaimTemplates"} {
+		unstructured.RemoveNestedField(set.Object, "spec", field)
+		if value, found := values[field]; found {
+			if err := unstructured.SetNestedField(set.Object, value, "spec", field); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// validateRecreation has the API server and its webhooks look at the new
+// StatefulSet while the old one still stands. The only objection allowed is that
+// the name is taken, which is the last thing that the server checks.
+func (h *hook) validateRecreation(ctx context.Context, set *unstructured.Unstructured) error {
+	_, err := h.anyStatefulSets().Create(ctx, asNew(set), metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	if err != nil && !apierrors.IsAlreadyExists(err) {
+		return fmt.Errorf("the API server would not accept its replacement, so it was left as it is: %w", err)
+	}
+	return nil
+}
+
+func asNew(stashed *unstructured.Unstructured) *unstructured.Unstructured {
+	set := stashed.DeepCopy()
+	for _, field := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields"} {
+		unstructured.RemoveNestedField(set.Object, "metadata", field)
+	}
+	unstructured.RemoveNestedField(set.Object, "status")
+	return set
+}
+
+// finishRecreation carries out whatever is left of a stashed recreation.
+func (h *hook) finishRecreation(ctx context.Context) error {
+	if len(h.plan.Names(group.StatefulSet)) == 0 {
+		return nil
+	}
+	secrets := h.kube.CoreV1().Secrets(h.Namespace)
+	stash, err := secrets.Get(ctx, group.JournalName(h.Group), metav1.GetOptions{})
+	if err != nil {
+		return unlessGone(err)
+	}
+	set := &unstructured.Unstructured{}
+	if err := set.UnmarshalJSON(stash.Data[stashKey]); err != nil {
+		return fmt.Errorf("there is no readable %s in Secret %s: delete it once every rack exists", stashKey, stash.Name)
+	}
+	if !slices.Contains(h.plan.Names(group.StatefulSet), set.GetName()) {
+		return fmt.Errorf("%s was removed while it was being recreated: put it back for one sync", set.GetName())
+	}
+	if err := h.replaceStatefulSet(ctx, set); err != nil {
+		return fmt.Errorf("recreating %s: %w", set.GetName(), err)
+	}
+	return unlessGone(secrets.Delete(ctx, stash.Name, metav1.DeleteOptions{}))
+}
+
+func (h *hook) replaceStatefulSet(ctx context.Context, stashed *unstructured.Unstructured) error {
+	sets, name := h.anyStatefulSets(), stashed.GetName()
+	orphan := metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationOrphan), Preconditions: metav1.NewUIDPreconditions(string(stashed.GetUID()))}
+	// A conflict is the failed precondition: the old one has been replaced already.
+	if err := unlessGone(sets.Delete(ctx, name, orphan)); err != nil && !apierrors.IsConflict(err) {
+		return err
+	}
+	var live *unstructured.Unstructured
+	err := wait.PollUntilContextCancel(ctx, 50*time.Millisecond, true, func(ctx context.Context) (_ bool, err error) {
+		if live, err = sets.Get(ctx, name, metav1.GetOptions{}); apierrors.IsNotFound(err) {
+			live, err = sets.Create(ctx, asNew(stashed), metav1.CreateOptions{FieldManager: passingManager})
+		}
+		return err == nil && live.GetUID() != stashed.GetUID(), err
+	})
+	if err != nil || !slices.ContainsFunc(live.GetManagedFields(), isPassing) {
+		return err
+	}
+	// Each field goes back to its owner, so that the engine can still remove it.
+	return kube.Patch(ctx, h.kube.AppsV1().StatefulSets(h.Namespace), name, kube.Metadata{
+		UID: live.GetUID(), ManagedFields: slices.DeleteFunc(stashed.GetManagedFields(), isPassing),
+	})
+}

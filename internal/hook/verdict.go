@@ -1,0 +1,181 @@
+package hook
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/rackwave/rackwave/internal/group"
+	"github.com/rackwave/rackwave/internal/kube"
+	"github.com/rackwave/rackwave/internal/observe"
+	"github.com/rackwave/rackwave/internal/rollout"
+)
+
+func deadline(after time.Duration) string {
+	return time.Now().Add(after).UTC().Format(time.RFC3339)
+}
+
+func verdictOf(set *appsv1.StatefulSet) group.Verdict {
+	return group.Verdict(set.Annotations[group.AnnotationVerdict])
+}
+
+// claim marks the racks that this step, or a later one, will give a verdict on.
+func (r *reporter) claim(ctx context.Context, world *observe.World) error {
+	for _, rack := range r.h.plan.Racks {
+		set := world.Sets[rack.Ref()]
+		if set == nil {
+			continue
+		}
+		r.racks[rack.Name] = kube.Reference("apps/v1", group.StatefulSet, set)
+		verdict := verdictOf(set)
+		own := rack.Name == r.ownRack()
+		switch {
+		case r.h.Step == group.StepCleanup:
+		case own || r.h.Step == group.StepPrepare || verdict == group.HandedOver:
+			r.working[rack.Name] = true
+			message := "waiting for its turn in the sync"
+			if own {
+				message = "its hook has started"
+			}
+			if err := r.annotate(ctx, rack.Name, r.marks(rack, group.Working, message)); err != nil {
+				return err
+			}
+		case verdict == group.Working:
+			r.working[rack.Name] = true
+			if err := r.renewIfDue(ctx, set); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// renewIfDue keeps a rack's deadline ahead through a run of short steps, none of
+// which lives until its first heartbeat.
+func (r *reporter) renewIfDue(ctx context.Context, set *appsv1.StatefulSet) error {
+	timeout := r.h.plan.Spec.Timeouts.HookStart.Duration
+	if set.Annotations[group.AnnotationDeadline] > deadline(timeout-r.h.heartbeat()) {
+		return nil
+	}
+	return r.annotate(ctx, set.Name, kube.Annotations{group.AnnotationDeadline: deadline(timeout)})
+}
+
+// marks gives the annotations for a verdict. An empty verdict clears them.
+func (r *reporter) marks(rack group.Rack, verdict group.Verdict, message string) kube.Annotations {
+	marks := kube.Annotations{
+		group.AnnotationVerdict: string(verdict), group.AnnotationVerdictHash: "",
+		group.AnnotationMessage: "", group.AnnotationDeadline: "",
+	}
+	if verdict != "" {
+		marks[group.AnnotationVerdictHash], marks[group.AnnotationMessage] = rack.Hash, r.h.Group+": "+message
+	}
+	if verdict == group.Working || verdict == group.HandedOver {
+		marks[group.AnnotationDeadline] = deadline(r.h.plan.Spec.Timeouts.HookStart.Duration)
+	}
+	return marks
+}
+
+func (r *reporter) annotate(ctx context.Context, rack string, marks kube.Annotations) error {
+	return unlessGone(kube.Patch(ctx, r.h.kube.AppsV1().StatefulSets(r.h.Namespace), rack, kube.Metadata{Annotations: marks}))
+}
+
+// finish leaves the step's verdicts. Seen is nil if the group was never observed.
+func (r *reporter) finish(ctx context.Context, end rollout.Action, seen *observe.Group) error {
+	n := note{verb: end.Verb, rack: end.Rack, rule: end.Rule, message: end.Message()}
+	r.h.log.Print(n.text())
+	eventType := corev1.EventTypeNormal
+	if end.Verb == rollout.Fail {
+		eventType = corev1.EventTypeWarning
+	}
+	r.try(ctx, func(ctx context.Context) error { return r.h.journal.SetStatus(ctx, r.status(n)) })
+	r.try(ctx, func(ctx context.Context) error { return r.event(ctx, eventType, n) })
+
+	// The hook's own rack goes last: its verdict lets the engine move on.
+	order := slices.Concat(r.h.plan.Racks[r.h.turn+1:], r.h.plan.Racks[:r.h.turn+1])
+	for _, rack := range order {
+		var set *appsv1.StatefulSet
+		if seen != nil {
+			set = seen.Sets[rack.Ref()]
+		}
+		if _, claimed := r.racks[rack.Ref()]; set == nil && !claimed {
+			continue
+		}
+		verdict, changes := r.verdict(rack.Name, set, end, seen)
+		if !changes {
+			continue
+		}
+		marks := r.marks(rack, verdict, n.message)
+		if set != nil {
+			marks[group.AnnotationSettledRevision] = settledRevision(set, seen)
+		}
+		if err := persist(ctx, func(ctx context.Context) error { return r.annotate(ctx, rack.Name, marks) }); err != nil {
+			return fmt.Errorf("%s; and the verdict could not be left on %s: %w", n.message, rack.Name, err)
+		}
+	}
+	return nil
+}
+
+// verdict gives what the step's end means for one rack, and whether that is news.
+func (r *reporter) verdict(rack string, set *appsv1.StatefulSet, end rollout.Action, seen *observe.Group) (group.Verdict, bool) {
+	step := r.h.Step
+	answersFor := rack == r.ownRack() || step == group.StepSettle
+	switch {
+	case step == group.StepCleanup:
+		// No hook is coming after all.
+		return "", set != nil && (verdictOf(set) == group.Working || verdictOf(set) == group.HandedOver)
+	case end.Verb == rollout.Fail && step == group.StepPrepare:
+		return group.Refused, true
+	case end.Verb == rollout.Fail && podAtFault(end, seen):
+		if rack == end.Rack || rack == r.ownRack() {
+			return group.Failed, true
+		}
+		return "", r.working[rack]
+	case end.Verb == rollout.Fail && (rack == end.Rack || rack == r.ownRack() || answersFor && end.Rack == ""):
+		return group.Halted, true
+	case end.Verb == rollout.Fail:
+		return "", r.working[rack]
+	case end.Verb == rollout.HandOver && answersFor:
+		return group.HandedOver, true
+	case answersFor:
+		return group.Done, true
+	}
+	// An earlier attempt of this step may have blamed another rack.
+	return "", set != nil && !r.working[rack] && (verdictOf(set) == group.Failed || verdictOf(set) == group.Halted)
+}
+
+// podAtFault reports whether the rack's own pod counts show the failure, and so
+// will show when it has gone.
+func podAtFault(end rollout.Action, seen *observe.Group) bool {
+	if len(end.Members) == 0 {
+		return false
+	}
+	return slices.ContainsFunc(seen.Racks, func(rack rollout.Rack) bool {
+		return slices.ContainsFunc(rack.Members, func(m rollout.Member) bool { return m.Name == end.Members[0] && m.Phase != rollout.Ready })
+	})
+}
+
+func settledRevision(set *appsv1.StatefulSet, seen *observe.Group) string {
+	for _, m := range seen.Members {
+		if m.Rack == set.Name && m.Pod != nil && m.Pod.Labels[appsv1.ControllerRevisionHashLabelKey] != set.Status.UpdateRevision {
+			return ""
+		}
+	}
+	return set.Status.UpdateRevision
+}
+
+// interrupt brings the racks' deadlines near. If the hook's pod was evicted its
+// successor renews them, and if the sync was terminated health soon says so.
+func (r *reporter) interrupt(ctx context.Context, cause error) {
+	n := note{verb: rollout.Fail, message: fmt.Sprintf("the hook was interrupted (%v)", cause)}
+	r.try(ctx, func(ctx context.Context) error { return r.h.journal.SetStatus(ctx, r.status(n)) })
+	soon := deadline(min(r.h.plan.Spec.Timeouts.HookStart.Duration, time.Minute))
+	for rack := range r.working {
+		r.try(ctx, func(ctx context.Context) error {
+			return r.annotate(ctx, rack, kube.Annotations{group.AnnotationDeadline: soon})
+		})
+	}
+}
