@@ -1,8 +1,10 @@
 package rollout
 
 import (
+	"cmp"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/rackwave/rackwave/internal/group"
 )
@@ -15,6 +17,9 @@ type Journal struct {
 	Restarting map[string]string `json:"restarting,omitempty"`
 	// Quiesced is not stored: a new hook cannot know that it still holds.
 	Quiesced bool `json:"-"`
+	// Out is not stored either. It holds, by pod UID, when the database began to
+	// say without a break that a running pod is not a member.
+	Out map[string]time.Time `json:"-"`
 	// ShutDown says that the whole database may have been shut down with its pods left in place.
 	ShutDown bool `json:"shutDown,omitempty"`
 	// Draining is the member that data is being moved off.
@@ -46,7 +51,7 @@ func (j *Journal) Open() bool { return len(j.Restarting) > 0 || j.Draining != ""
 // Clone gives a copy that shares nothing.
 func (j *Journal) Clone() *Journal {
 	clone := *j
-	clone.Restarting, clone.Replaced = maps.Clone(j.Restarting), maps.Clone(j.Replaced)
+	clone.Restarting, clone.Replaced, clone.Out = maps.Clone(j.Restarting), maps.Clone(j.Replaced), maps.Clone(j.Out)
 	return &clone
 }
 
@@ -56,6 +61,13 @@ func Learn(s *Snapshot) {
 	if slices.ContainsFunc(g.members, func(m *member) bool { return m.Joined || m.Phase == Ready }) {
 		j.Founded, j.Founder = true, ""
 	}
+	out := map[string]time.Time{}
+	for _, m := range g.down {
+		if m.Running && !m.Joined && s.Database != nil {
+			out[m.UID] = cmp.Or(j.Out[m.UID], s.Now)
+		}
+	}
+	j.Out = out
 	if len(g.down) == 0 && s.Database != nil {
 		j.ShutDown = false
 	}

@@ -1,6 +1,9 @@
 package rollout
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
 
 // repair replaces broken pods that a commit may fix. They are down already, so
 // neither the budget nor a disruption budget applies.
@@ -28,14 +31,22 @@ func (g *surveyed) broken(m *member) bool {
 	case g.Database == nil:
 		return m.Phase != Ready && g.brokenThoughUnreachable(m)
 	case m.replacement != nil:
-		return true
+		return m.Phase != Ready || g.surelyOut(m)
 	case m.Phase == Ready:
 		// Only the database speaks against it. If that is a mistake in the
 		// group's settings, it speaks against every pod, and the budget holds.
 		alone := []*member{m}
-		return g.overdue(m) && g.anyJoined() && otherRacksAreWhole(g, alone) == "" && rackStaysWithinBudget(g, alone) == ""
+		return g.overdue(m) && g.surelyOut(m) && g.anyJoined() && otherRacksAreWhole(g, alone) == "" && rackStaysWithinBudget(g, alone) == ""
 	}
-	return g.overdue(m)
+	return g.overdue(m) && g.surelyOut(m)
+}
+
+// surelyOut tells a member that has left the database from one that missed a
+// reply, or is waiting for an election to end.
+func (g *surveyed) surelyOut(m *member) bool {
+	const longestBlip = time.Minute
+	since, out := g.Journal.Out[m.UID]
+	return out && g.Now.Sub(since) >= min(g.Spec.Timeouts.Broken.Duration, longestBlip)
 }
 
 // brokenThoughUnreachable judges a running, unready pod without the database's
