@@ -94,10 +94,12 @@ func refuse(format string, args ...any) rollout.Objection {
 	return rollout.Objection{Reason: fmt.Sprintf(format, args...), Final: true}
 }
 
-// A running member that does not answer could be a second primary.
+// A running member that does not answer could be a second primary. A Sentinel
+// that is about to restart need not answer.
 func membersAnswer(v *view, c change) rollout.Objection {
 	for _, m := range without(v.members, c.leaving()) {
-		if m.address != "" && m.silence() != "" {
+		excused := m.redis != nil && slices.Contains(c.members, m.name)
+		if m.address != "" && m.silence() != "" && !excused {
 			return object("%s: %s", m.name, m.silence())
 		}
 	}

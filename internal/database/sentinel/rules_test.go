@@ -166,6 +166,20 @@ func TestStanding(t *testing.T) {
 	assert.Equal(t, rollout.Standing{}, v.Standing("r0"))
 }
 
+func TestPrimaryIsNeverTakenForBroken(t *testing.T) {
+	v := atRest(3, 3)
+	v.named("r0").runsSentinel = true
+	assert.True(t, v.Standing("r0").Joined, "its Sentinel is down")
+	assert.Empty(t, v.MayRestart([]string{"r0"}), "a restart may cure its Sentinel")
+
+	v.named("r0").redis, v.named("r0").redisErr = nil, os.ErrDeadlineExceeded
+	assert.True(t, v.Standing("r0").Joined, "it is too busy to answer")
+	assert.Contains(t, names(v.MayRestart([]string{"r0"})), "members-answer")
+
+	v.r("r1").Link, v.r("r2").Link = "down", "down"
+	assert.False(t, v.Standing("r0").Joined, "its replicas have lost it too")
+}
+
 func TestCopyThatStartsOverIsNoProgress(t *testing.T) {
 	d := &driver{copied: map[string]int64{}}
 	after := func(received int64) string {

@@ -214,23 +214,30 @@ func (v *view) Standing(name string) rollout.Standing {
 	if m == nil {
 		return rollout.Standing{}
 	}
-	primary := v.primary()
-	standing := rollout.Standing{Detail: m.silence()}
-	// Without a primary, a replica with no link may hold the best copy there is,
-	// and must not be taken for a broken member that is free to replace.
-	if s := m.redis; s != nil && primary != nil && !s.isPrimary() && !s.copying() && s.Link != "up" {
+	// The primary is never a broken member that is free to replace, even if its
+	// Sentinel is down or it is too busy to answer.
+	if m.redis != nil && m.redis.isPrimary() || v.mayBeSilentPrimary(m) {
+		return rollout.Standing{Joined: true, Rank: 1, RankReason: "it is the primary"}
+	}
+	standing := rollout.Standing{Drained: !m.runsRedis || len(v.check(change{}, primaryRules)) == 0}
+	if m.address == "" {
+		return standing
+	}
+	standing.Detail = m.silence()
+	// Without a primary, a replica with no link may hold the best copy there is.
+	if s, primary := m.redis, v.primary(); s != nil && primary != nil && !s.copying() && s.Link != "up" {
 		standing.Detail = "it " + trouble(s, primary.redis)
 	}
 	standing.Joined = standing.Detail == ""
-	if m.address == "" {
-		standing.Detail = ""
-	}
-	if m.redis != nil && m.redis.isPrimary() {
-		standing.Rank, standing.RankReason = 1, "it is the primary"
-		return standing
-	}
-	standing.Drained = !m.runsRedis || len(v.check(change{}, primaryRules)) == 0
 	return standing
+}
+
+// mayBeSilentPrimary reports whether a member could be the primary that the
+// replicas are linked to, and that the hook cannot read.
+func (v *view) mayBeSilentPrimary(m *member) bool {
+	linked := func(replica *member) bool { return replica.redis.Link == "up" }
+	return m.runsRedis && m.redis == nil && m.address != "" && !refused(m.redisErr) &&
+		len(v.primaries()) == 0 && slices.ContainsFunc(v.replicas(), linked)
 }
 
 // Progress implements rollout.Database.
