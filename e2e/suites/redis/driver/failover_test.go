@@ -1,0 +1,206 @@
+package driver_test
+
+import (
+	"context"
+	"os"
+	"testing"
+
+	goredis "github.com/redis/go-redis/v9"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/rackwave/rackwave/e2e/redis"
+)
+
+func TestFailoverLosesNoWrite(t *testing.T) {
+	t.Parallel()
+	for name, s := range map[string]setup{
+		"Redis":               {},
+		"Valkey":              {valkey: true},
+		"sidecars":            {sidecars: true},
+		"min-replicas of one": {redis: []string{"min-replicas-to-write 1"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			start(t, s).hook().failOver()
+		})
+	}
+}
+
+func TestControlSentinelsOwnFailoverLosesWrites(t *testing.T) {
+	t.Parallel()
+	h := start(t, setup{}).hook()
+	h.awaitRest()
+	client := h.client()
+	h.must("sentinel-0", sentinelPort, "SENTINEL", "FAILOVER", "mymaster")
+	h.awaitObjection("one-primary", "redis-0")
+	h.awaitRest()
+	assert.NotZero(t, client.Stop().Lost)
+}
+
+func TestOldPrimaryWaitsUntilEverySentinelKnowsItAsAReplica(t *testing.T) {
+	t.Parallel()
+	h := start(t, setup{}).hook()
+	h.awaitRestart("redis-0")
+	before := h.observe()
+	assert.Greater(t, before.Standing("redis-0").Rank, before.Standing("redis-1").Rank)
+	assert.False(t, before.Standing("redis-0").Drained)
+	assert.True(t, before.Standing("redis-1").Drained)
+
+	require.NoError(t, h.Drain(t.Context(), "redis-0"))
+	assert.NotEmpty(t, h.observe().MayRestart([]string{"redis-0"}))
+	h.awaitRestart("redis-0")
+	assert.Equal(t, "up", h.info(h.pod("redis-0"), "master_link_status"))
+	assert.Equal(t, h.primary().announced, h.watched("ip"))
+	assert.True(t, h.observe().Standing("redis-0").Drained)
+}
+
+func TestFailoverPrefersACurrentReplica(t *testing.T) {
+	t.Parallel()
+	h := start(t, setup{}).hook()
+	// Left alone, Sentinel would choose redis-1.
+	h.must("redis-2", redisPort, "CONFIG", "SET", "replica-priority", "200")
+	h.pod("redis-0").outdated, h.pod("redis-1").outdated = true, true
+	h.failOver()
+	assert.Equal(t, "redis-2", h.primary().name)
+	assert.Equal(t, []any{"replica-priority", "200"}, h.do(h.primary(), redisPort, "CONFIG", "GET", "replica-priority").Val())
+}
+
+func TestFailoverNeedsNoConfigCommand(t *testing.T) {
+	t.Parallel()
+	h := start(t, setup{
+		redis:    []string{"rename-command CONFIG hidden"},
+		sentinel: []string{"sentinel rename-command mymaster CONFIG hidden"},
+	}).hook()
+	h.pod("redis-1").outdated = true
+	h.failOver()
+}
+
+func TestFailoverIsGivenUpWhenAReplicaStopsKeepingUp(t *testing.T) {
+	t.Parallel()
+	h := start(t, setup{}).hook()
+	client := h.client()
+	h.awaitRestart("redis-0")
+	// A paused replica keeps its link, and applies nothing.
+	h.wire.killAt("PAUSE", true, func() {
+		assert.NoError(t, h.do(h.pod("redis-1"), redisPort, "CLIENT", "PAUSE", "60000", "WRITE").Err())
+		assert.NoError(t, h.do(h.pod("redis-0"), redisPort, "SET", "last", "write").Err())
+	})
+	require.ErrorContains(t, h.Quiesce(t.Context(), []string{"redis-0"}), "replica redis-1 did not catch up")
+	h.assertNothingLeft()
+	assert.Equal(t, "redis-0", h.primary().name)
+	assert.Zero(t, client.Stop().Lost)
+}
+
+func TestKilledHookIsFinishedOrUndone(t *testing.T) {
+	t.Parallel()
+	for name, step := range map[string]struct {
+		words              string
+		delivered, outdate bool
+		failovers          string
+	}{
+		"after steering":      {words: "SET", delivered: true, outdate: true, failovers: "0"},
+		"before the pause":    {words: "PAUSE", failovers: "0"},
+		"after the pause":     {words: "PAUSE", delivered: true, failovers: "0"},
+		"before the failover": {words: "FAILOVER", failovers: "0"},
+		"after the failover":  {words: "FAILOVER", delivered: true, outdate: true, failovers: "1"},
+		"before the demotion": {words: "FAILOVER REPLICAOF", failovers: "1"},
+		"after the demotion":  {words: "FAILOVER REPLICAOF", delivered: true, failovers: "1"},
+		"after the unpause":   {words: "FAILOVER UNPAUSE", delivered: true, failovers: "1"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			h := start(t, setup{}).hook()
+			h.pod("redis-1").outdated = step.outdate
+			client := h.client()
+			h.dieAt(step.words, step.delivered)
+			h.repair(client)
+			assert.Equal(t, step.failovers, h.watched("config-epoch"))
+		})
+	}
+}
+
+func TestSentinelsMayFailOverWhileNoHookRuns(t *testing.T) {
+	t.Parallel()
+	h := start(t, setup{}).hook()
+	client := h.client()
+	h.dieAt("FAILOVER", false)
+	h.eventually(func(t *assert.CollectT) { assert.NotEqual(t, h.pod("redis-0").announced, h.watched("ip")) })
+	h.repair(client)
+	assert.NotEqual(t, "redis-0", h.primary().name)
+}
+
+// This is what a killed hook can cost if no other starts before the pause lapses.
+func TestLapsedPauseLosesWritesUnlessMinReplicasIsSet(t *testing.T) {
+	t.Parallel()
+	for minReplicas, accepted := range map[string]bool{"0": true, "1": false} {
+		t.Run(minReplicas, func(t *testing.T) {
+			t.Parallel()
+			h := start(t, setup{redis: []string{"min-replicas-to-write " + minReplicas}}).hook()
+			h.dieAt("FAILOVER REPLICAOF", false)
+			old := h.pod("redis-0")
+			h.eventually(func(t *assert.CollectT) { assert.Equal(t, "0", h.info(old, "connected_slaves")) })
+			h.must("redis-0", redisPort, "CLIENT", "UNPAUSE")
+			assert.Equal(t, accepted, h.do(old, redisPort, "SET", "late", "write").Err() == nil)
+			h.repair(h.client())
+			assert.ErrorIs(t, h.do(h.primary(), redisPort, "GET", "late").Err(), goredis.Nil)
+		})
+	}
+}
+
+func TestPauseEndsWithItsProcess(t *testing.T) {
+	t.Parallel()
+	h := start(t, setup{}).hook()
+	h.dieAt("FAILOVER UNPAUSE", false)
+	h.replace(h.pod("redis-0"), h.primary())
+	h.repair(h.client())
+}
+
+func TestShutdownLeavesEveryWriteOnEveryReplica(t *testing.T) {
+	t.Parallel()
+	h := start(t, setup{}).hook()
+	client := h.client()
+	h.awaitRest()
+	require.NoError(t, h.Shutdown(t.Context()))
+	writes := h.do(h.pod("redis-0"), redisPort, "SCARD", "writes").Val()
+	assert.True(t, h.paused())
+	for _, name := range []string{"redis-1", "redis-2"} {
+		assert.Equal(t, writes, h.do(h.pod(name), redisPort, "SCARD", "writes").Val(), name)
+	}
+	h.repair(client)
+}
+
+func (h *hook) dieAt(words string, delivered bool) {
+	h.t.Helper()
+	h.awaitRestart("redis-0")
+	ctx, kill := context.WithCancel(h.t.Context())
+	h.wire.killAt(words, delivered, kill)
+	require.Error(h.t, h.Quiesce(ctx, []string{"redis-0"}))
+	require.Error(h.t, ctx.Err(), "the hook did not reach %s", words)
+	require.NotEmpty(h.t, h.journal)
+}
+
+// repair is the start of the next hook.
+func (h *hook) repair(client *redis.Client) {
+	h.t.Helper()
+	h.restart()
+	h.observe()
+	require.NoError(h.t, h.Restore(h.t.Context()))
+	h.assertNothingLeft()
+	h.awaitRest()
+	assert.Zero(h.t, client.Stop().Lost)
+}
+
+func (h *hook) assertNothingLeft() {
+	h.t.Helper()
+	assert.Empty(h.t, h.journal)
+	assert.False(h.t, h.paused(), "writes are still paused")
+	for _, p := range h.pods[:3] {
+		assert.Equal(h.t, []any{"replica-priority", "100"}, h.do(p, redisPort, "CONFIG", "GET", "replica-priority").Val())
+	}
+}
+
+// paused asks with PUBLISH, which a pause holds up and a replica accepts.
+func (h *hook) paused() bool {
+	return os.IsTimeout(h.do(h.pod("redis-0"), redisPort, "PUBLISH", "probe", "").Err())
+}

@@ -1,0 +1,146 @@
+package driver_test
+
+import (
+	"context"
+	"strconv"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/rackwave/rackwave/internal/database"
+	"github.com/rackwave/rackwave/internal/database/sentinel"
+	"github.com/rackwave/rackwave/internal/group"
+	"github.com/rackwave/rackwave/internal/rollout"
+)
+
+// hook calls the driver as a hook does.
+type hook struct {
+	*cluster
+	database.Driver
+	spec    *group.Spec
+	secrets map[string]string
+	journal journal
+	// undeclared leaves the ports out of the pods.
+	undeclared bool
+}
+
+type journal map[string]string
+
+func (j journal) Get(key string) string { return j[key] }
+
+func (j journal) Set(ctx context.Context, key, value string) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if j[key] = value; value == "" {
+		delete(j, key)
+	}
+	return nil
+}
+
+func number(port string) int32 {
+	n, _ := strconv.Atoi(port)
+	return int32(n)
+}
+
+func (c *cluster) hook() *hook {
+	h := &hook{cluster: c, secrets: map[string]string{}, journal: journal{}, spec: &group.Spec{
+		Database:   group.RedisSentinel,
+		Connection: group.Connection{Port: number(redisPort)},
+		Sentinel:   &group.Sentinel{Connection: group.Connection{Port: number(sentinelPort)}},
+	}}
+	h.spec.SetDefaults()
+	h.restart()
+	return h
+}
+
+// restart keeps nothing but the journal.
+func (h *hook) restart() {
+	h.Driver = sentinel.New(database.Config{Spec: h.spec, Notes: h.journal,
+		Secrets: func(_ context.Context, ref group.SecretKey) ([]byte, error) { return []byte(h.secrets[ref.Key]), nil },
+	})
+}
+
+func (h *hook) secret(key, value string) *group.SecretKey {
+	h.secrets[key] = value
+	return &group.SecretKey{Name: "redis", Key: key}
+}
+
+func (h *hook) members() []database.Member {
+	var members []database.Member
+	for _, p := range h.pods {
+		var container corev1.Container
+		for _, port := range p.ports {
+			if !h.undeclared {
+				container.Ports = append(container.Ports, corev1.ContainerPort{ContainerPort: number(port)})
+			}
+		}
+		members = append(members, database.Member{Name: p.name, Rack: p.rack, Outdated: p.outdated, Pod: &corev1.Pod{
+			Spec:   corev1.PodSpec{Containers: []corev1.Container{container}},
+			Status: corev1.PodStatus{Phase: corev1.PodRunning, PodIP: p.podIP},
+		}})
+	}
+	return members
+}
+
+func (h *hook) observe() rollout.Database {
+	h.t.Helper()
+	seen, err := h.Observe(h.t.Context(), h.members())
+	require.NoError(h.t, err)
+	return seen
+}
+
+// await observes and tidies until a question gets no objection.
+func (h *hook) await(question func(rollout.Database) []rollout.Objection) {
+	h.t.Helper()
+	h.eventually(func(t *assert.CollectT) {
+		seen, err := h.Observe(h.t.Context(), h.members())
+		require.NoError(t, err)
+		if !assert.Empty(t, question(seen)) {
+			require.NoError(t, h.Driver.(database.Tidier).Tidy(h.t.Context()))
+		}
+	})
+}
+
+func (h *hook) awaitRest() { h.t.Helper(); h.await(rollout.Database.Recovered) }
+
+func (h *hook) awaitRestart(name string) {
+	h.t.Helper()
+	h.await(func(seen rollout.Database) []rollout.Objection { return seen.MayRestart([]string{name}) })
+}
+
+// awaitObjection gives a rule's reason against a restart, once it has one.
+func (h *hook) awaitObjection(rule string, names ...string) (reason string) {
+	h.t.Helper()
+	h.eventually(func(t *assert.CollectT) {
+		seen, err := h.Observe(h.t.Context(), h.members())
+		require.NoError(t, err)
+		reason = reasons(seen.MayRestart(names))[rule]
+		assert.NotEmpty(t, reason, rule)
+	})
+	return reason
+}
+
+func reasons(objections []rollout.Objection) map[string]string {
+	byRule := map[string]string{}
+	for _, o := range objections {
+		byRule[o.Rule] = o.Reason
+	}
+	return byRule
+}
+
+// failOver quiesces the first primary, and checks all that must hold afterwards.
+func (h *hook) failOver() {
+	h.t.Helper()
+	h.awaitRestart("redis-0")
+	client := h.client()
+	h.awaitRestart("redis-0")
+	require.NoError(h.t, h.Quiesce(h.t.Context(), []string{"redis-0"}))
+	assert.NotEqual(h.t, "redis-0", h.primary().name)
+	h.awaitRestart("redis-0")
+	require.NoError(h.t, h.Quiesce(h.t.Context(), []string{"redis-0"}), "it is a replica now")
+	assert.Zero(h.t, client.Stop().Lost)
+	assert.Equal(h.t, "1", h.watched("config-epoch"), "failovers")
+	assert.Empty(h.t, h.journal)
+}
