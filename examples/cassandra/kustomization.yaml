@@ -1,0 +1,15 @@
+# Rackwave reads the rackwave.yaml beside this file by itself.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+- services.yaml
+- racks.yaml
+patches:
+- path: every-rack.yaml
+  target:
+    kind: StatefulSet
+configMapGenerator:
+- name: ring-scripts
+  files:
+  - start.sh
+  - ready.sh

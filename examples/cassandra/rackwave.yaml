@@ -1,0 +1,10 @@
+apiVersion: rackwave.io/v1alpha1
+kind: RolloutGroup
+metadata:
+  name: ring
+spec:
+  database: cassandra
+  racks: [ring-a, ring-b, ring-c]
+  joinGate: {}
+  # One budget for the whole ring, so that node upgrades also take one member at a time.
+  disruptionBudget: true
