@@ -64,7 +64,7 @@ func (e *Env) Flux(dir string, options FluxOptions) *FluxApp {
 // Commit implements App. It runs `rackwave flux` first, as a pre-commit hook would.
 func (a *FluxApp) Commit(message string) string {
 	a.env.T.Helper()
-	refusal := a.generate()
+	refusal := a.Generate()
 	commit := a.Publish(message)
 	a.refusals[commit] = refusal
 	return commit
@@ -84,7 +84,8 @@ func (a *FluxApp) Publish(message string) string {
 	return commit
 }
 
-func (a *FluxApp) generate() (refusal string) {
+// Generate writes the chain, or the plain Kustomization, and gives the error of `rackwave flux` if it refuses.
+func (a *FluxApp) Generate() (refusal string) {
 	e := a.env
 	own := fmt.Sprintf(fluxKustomization, e.Namespace, e.Namespace, a.Dir, cmp.Or(a.Options.Interval, 30*time.Second))
 	for _, line := range append([]string{"targetNamespace: " + e.Namespace}, a.Options.Spec...) {

@@ -18,6 +18,7 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/rackwave/rackwave/internal/group"
@@ -171,8 +172,11 @@ func (b *builder) hold(l *link, objects []*manifest.Object) {
 // name starts with the template's name or else the namespace, since chains
 // from many namespaces meet in Flux's own.
 func (b *builder) name(g *steps.Group, step string) string {
-	owner := cmp.Or(b.Template.Metadata.Name, g.Namespace)
-	return fit(strings.Join(slices.Compact([]string{owner, b.title(g)}), "-") + "-" + step)
+	name := b.title(g) + "-" + step
+	if owner := cmp.Or(b.Template.Metadata.Name, g.Namespace); owner != b.title(g) && owner != metav1.NamespaceDefault {
+		name = owner + "-" + name
+	}
+	return fit(name)
 }
 
 // title tells a group from its namesakes in other namespaces.
