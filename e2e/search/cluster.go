@@ -83,6 +83,22 @@ func (c *Cluster) ReplaceRack(old, replacement string) {
 	}
 }
 
+// ThreeNodes turns the example into one rack, node, of three members that both
+// vote and hold data.
+func (c *Cluster) ThreeNodes() {
+	rack, role, others := "managers", "cluster_manager", []string{"data-a", "data-b", "data-c"}
+	if c.product == "elasticsearch" {
+		rack, role, others = "masters", "master", []string{"data", "coordinating"}
+	}
+	for _, other := range others {
+		c.Scale(other, 0)
+	}
+	c.Scale(rack, 3)
+	c.ReplaceRack(rack, "node")
+	c.Env.Repo.Replace(c.ConfigFile(), rack+"-", "node-")
+	c.Env.Repo.Replace(ExampleDir+"/node.yaml", "value: "+role+"\n", "value: "+role+",data\n")
+}
+
 // SetVersion sets the tag of the Elasticsearch example's image.
 func (c *Cluster) SetVersion(version string) {
 	for _, rack := range []string{"data", "coordinating", "masters"} {
@@ -106,6 +122,12 @@ func (c *Cluster) edit(path, pattern, replacement string) {
 func (c *Cluster) Start(app lab.App) {
 	c.Env.T.Helper()
 	require.NoError(c.Env.T, app.Push("Start the cluster").Err())
+	c.AwaitStart()
+}
+
+// AwaitStart waits for a cluster that has just been applied.
+func (c *Cluster) AwaitStart() {
+	c.Env.T.Helper()
 	c.Env.AwaitRolled()
 	c.AwaitGreen()
 	c.Do("PUT", "/_cluster/settings", ignoreDisks, nil)
@@ -204,6 +226,12 @@ func (c *Cluster) CreateIndex(name string, shards, replicas int, settings ...str
 	c.Env.T.Helper()
 	settings = append(settings, fmt.Sprintf(`"number_of_shards":%d,"number_of_replicas":%d`, shards, replicas))
 	c.Do("PUT", "/"+name+"?wait_for_active_shards=0", `{"settings":{`+strings.Join(settings, ",")+`}}`, nil)
+}
+
+// Throttle limits the speed of recoveries, to a size such as "100kb" in each second.
+func (c *Cluster) Throttle(speed string) {
+	c.Env.T.Helper()
+	c.Do("PUT", "/_cluster/settings", `{"persistent":{"indices.recovery.max_bytes_per_sec":"`+speed+`"}}`, nil)
 }
 
 // Holders counts the started copies of an index's shards, by node.

@@ -6,6 +6,7 @@ package search
 import (
 	"context"
 	"errors"
+	"net"
 	"net/http"
 	"slices"
 	"time"
@@ -26,6 +27,8 @@ type Product struct {
 type Driver struct {
 	config  database.Config
 	product Product
+	// dial is nil except in tests.
+	dial func(ctx context.Context, network, address string) (net.Conn, error)
 
 	// The rest is from the last Observe.
 	transport *http.Transport

@@ -40,7 +40,7 @@ func (d *Driver) Observe(ctx context.Context, members []database.Member) (rollou
 	if d.transport != nil {
 		d.transport.CloseIdleConnections()
 	}
-	d.transport = &http.Transport{TLSClientConfig: credentials.TLS}
+	d.transport = &http.Transport{TLSClientConfig: credentials.TLS, DialContext: d.dial}
 
 	probes := d.probeAll(ctx, members, credentials)
 	informant, err := chooseInformant(probes)

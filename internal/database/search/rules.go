@@ -137,7 +137,7 @@ func (v *view) breaksQuorum(members []string) string {
 	if left >= needed || unavoidable || !slices.ContainsFunc(going, isVoter) {
 		return ""
 	}
-	return fmt.Sprintf("that would leave %d of the %d voting nodes, and electing a %s takes %d: bring the others back first",
+	return fmt.Sprintf("that would leave %d of the %d voting nodes, and electing a %s takes %d: bring the others back, or exclude from voting those that are gone for good",
 		left, len(v.voters), v.product.Manager, needed)
 }
 

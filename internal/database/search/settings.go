@@ -135,11 +135,9 @@ func (d *Driver) excludeFromAllocation(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	wanted := []string{name}
-	if earlier != nil && !slices.Contains(earlier.Added, name) {
-		wanted = append(earlier.Added, name)
-	} else if earlier != nil {
-		wanted = earlier.Added
+	wanted := cmp.Or(earlier, &change{}).Added
+	if !slices.Contains(wanted, name) {
+		wanted = append(wanted, name)
 	}
 	return d.amend(ctx, allocationExclude, func(inForce []string) *change {
 		missing := slices.DeleteFunc(slices.Clone(wanted), func(name string) bool { return slices.Contains(inForce, name) })

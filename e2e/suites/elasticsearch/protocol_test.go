@@ -1,0 +1,27 @@
+package elasticsearch
+
+import (
+	"testing"
+
+	"github.com/rackwave/rackwave/e2e/lab"
+	"github.com/rackwave/rackwave/e2e/lab/kubelet"
+	"github.com/rackwave/rackwave/e2e/search"
+	"github.com/rackwave/rackwave/e2e/search/protocol"
+	"github.com/rackwave/rackwave/internal/database/elasticsearch"
+)
+
+var versions = []string{search.Elasticsearch7, search.Elasticsearch8, search.Elasticsearch9}
+
+func TestMain(m *testing.M) {
+	lab.Main(m, lab.Options{Images: func() (kubelet.Images, error) { return search.ElasticsearchImages(versions...) }})
+}
+
+func TestProtocol(t *testing.T) {
+	for _, version := range versions {
+		t.Run(version, func(t *testing.T) {
+			c := search.Elasticsearch(lab.New(t))
+			c.SetVersion(version)
+			protocol.Walk(c, "elasticsearch-"+version, elasticsearch.New)
+		})
+	}
+}

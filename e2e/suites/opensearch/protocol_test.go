@@ -1,0 +1,14 @@
+package opensearch
+
+import (
+	"testing"
+
+	"github.com/rackwave/rackwave/e2e/lab"
+	"github.com/rackwave/rackwave/e2e/search"
+	"github.com/rackwave/rackwave/e2e/search/protocol"
+	"github.com/rackwave/rackwave/internal/database/opensearch"
+)
+
+func TestProtocol(t *testing.T) {
+	protocol.Walk(search.OpenSearch(lab.New(t)), "opensearch-3.5.0", opensearch.New)
+}
