@@ -6,25 +6,21 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/rackwave/rackwave/e2e/lab/sandbox"
 )
 
-func (w *worker) publish(ctx context.Context) error {
+// publish starts from the watch's copy of the pod, which saves a read unless that copy is stale.
+func (w *worker) publish(ctx context.Context) (err error) {
 	known := w.pod()
 	pods := w.kubelet.config.Client.CoreV1().Pods(known.Namespace)
-	for {
-		live, err := pods.Get(ctx, known.Name, metav1.GetOptions{})
-		if err != nil || live.UID != known.UID {
-			return err
-		}
+	for live := known; live.UID == known.UID; {
 		pod := live.DeepCopy()
 		finished := w.describe(&pod.Status)
-		if !equality.Semantic.DeepEqual(pod.Status, live.Status) {
-			if _, err = pods.UpdateStatus(ctx, pod, metav1.UpdateOptions{}); apierrors.IsConflict(err) {
+		if _, err = pods.UpdateStatus(ctx, pod, metav1.UpdateOptions{}); apierrors.IsConflict(err) {
+			if live, err = pods.Get(ctx, known.Name, metav1.GetOptions{}); err == nil {
 				continue
 			}
 		}
@@ -35,6 +31,7 @@ func (w *worker) publish(ctx context.Context) error {
 			GracePeriodSeconds: new(int64(0)), Preconditions: metav1.NewUIDPreconditions(string(pod.UID)),
 		})
 	}
+	return nil
 }
 
 // describe brings a status up to date, and reports whether the pod has finished.

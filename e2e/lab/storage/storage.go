@@ -13,8 +13,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes"
+	listers "k8s.io/client-go/listers/core/v1"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/retry"
+	"k8s.io/client-go/util/workqueue"
 	"k8s.io/klog/v2"
 )
 
@@ -25,7 +27,10 @@ const (
 	Fixed   = "fixed"    // cannot expand
 )
 
-const provisioner = "storage.lab.rackwave.io"
+const (
+	provisioner = "storage.lab.rackwave.io"
+	workers     = 16
+)
 
 // Driver provisions, binds and expands claims.
 type Driver struct {
@@ -41,17 +46,16 @@ func Start(ctx context.Context, client kubernetes.Interface, dir string) (*Drive
 			return nil, err
 		}
 	}
-	// The resync retries whatever failed, and finds claims whose class has been created since.
-	factory := informers.NewSharedInformerFactory(client, 3*time.Second)
-	reconcile := func(obj any) {
-		claim := obj.(*corev1.PersistentVolumeClaim).DeepCopy()
-		if err := d.reconcile(ctx, claim); err != nil {
-			klog.InfoS("claim will be retried", "claim", klog.KObj(claim), "err", err)
-		}
+	factory := informers.NewSharedInformerFactory(client, 0)
+	claims := factory.Core().V1().PersistentVolumeClaims()
+	queue := workqueue.NewTypedDelayingQueue[cache.ObjectName]()
+	enqueue := func(obj any) { queue.Add(cache.MetaObjectToName(obj.(metav1.Object))) }
+	for range workers {
+		go d.work(ctx, queue, claims.Lister())
 	}
-	_, err := factory.Core().V1().PersistentVolumeClaims().Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc:    reconcile,
-		UpdateFunc: func(_, obj any) { reconcile(obj) },
+	_, err := claims.Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{
+		AddFunc:    enqueue,
+		UpdateFunc: func(_, obj any) { enqueue(obj) },
 		DeleteFunc: func(obj any) {
 			if claim, ok := obj.(*corev1.PersistentVolumeClaim); ok {
 				_ = os.RemoveAll(d.Folder(claim))
@@ -60,6 +64,19 @@ func Start(ctx context.Context, client kubernetes.Interface, dir string) (*Drive
 	})
 	factory.Start(ctx.Done())
 	return d, err
+}
+
+func (d *Driver) work(ctx context.Context, queue workqueue.TypedDelayingInterface[cache.ObjectName], claims listers.PersistentVolumeClaimLister) {
+	for ctx.Err() == nil {
+		name, _ := queue.Get()
+		if claim, err := claims.PersistentVolumeClaims(name.Namespace).Get(name.Name); err == nil {
+			if err := d.reconcile(ctx, claim.DeepCopy()); err != nil {
+				klog.InfoS("claim will be retried", "claim", name, "err", err)
+				queue.AddAfter(name, 2*time.Second)
+			}
+		}
+		queue.Done(name)
+	}
 }
 
 // CreateClass adds a class that behaves like Online.
