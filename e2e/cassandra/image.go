@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 
 	"github.com/rackwave/rackwave/e2e/lab/kubelet"
@@ -52,8 +53,8 @@ func install(home, java string) error {
 	}
 	for _, command := range [][]string{
 		{"chmod", "-R", "a+rx", "."},
-		{"env", "JAVA_HOME=" + java + "/lib/jvm", filepath.Join(java, "bin", "mvn"), "--batch-mode", "--quiet", "dependency:copy-dependencies",
-			"-Dcassandra.version=" + Version, "-DincludeScope=runtime", "-DoutputDirectory=lib"},
+		append(maven(java), "--batch-mode", "--quiet", "dependency:copy-dependencies",
+			"-Dcassandra.version="+Version, "-DincludeScope=runtime", "-DoutputDirectory=lib"),
 		{"env", "PATH=" + path(home, java), "CASSANDRA_HOME=" + home, "timeout", "600", "./share-classes.sh"},
 	} {
 		if _, err := tools.Run(home, command[0], command[1:]...); err != nil {
@@ -61,6 +62,14 @@ func install(home, java string) error {
 		}
 	}
 	return nil
+}
+
+// maven prefers the machine's own, whose JVM trusts the machine's certificate authorities.
+func maven(java string) []string {
+	if own, err := exec.LookPath("mvn"); err == nil {
+		return []string{own}
+	}
+	return []string{"env", "JAVA_HOME=" + java + "/lib/jvm", filepath.Join(java, "bin", "mvn")}
 }
 
 // digest makes an edit to the image's files install it afresh.

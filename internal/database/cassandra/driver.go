@@ -16,9 +16,6 @@ import (
 const (
 	// drainTimeout allows for flushing every memtable.
 	drainTimeout = 10 * time.Minute
-	// refusalWait is how long Drain listens for a refusal before it leaves a
-	// decommission to itself.
-	refusalWait = 10 * time.Second
 	// idleRetry is how often a decommission that streams nothing is asked for
 	// again. Before Cassandra 5.0, a failed one looks like one that is pausing.
 	idleRetry = time.Minute
@@ -68,8 +65,8 @@ func (d *driver) drain(ctx context.Context, chosen func(*member) bool) error {
 	})
 }
 
-// Drain decommissions, and never forces it. The work is the server's, which
-// carries on when nodetool and the hook are gone.
+// Drain decommissions, and never forces it. It listens only for a refusal: the
+// work is the server's, which carries on when nodetool and the hook are gone.
 func (d *driver) Drain(ctx context.Context, name string) error {
 	m := d.last.member(name)
 	switch {
@@ -81,7 +78,7 @@ func (d *driver) Drain(ctx context.Context, name string) error {
 		return fmt.Errorf("%s is not in service, so it cannot hand its data over: bring it up first", name)
 	}
 	d.decommissioned = time.Now()
-	_, err := d.nodetool.run(ctx, m, "decommission", refusalWait)
+	_, err := d.nodetool.run(ctx, m, "decommission", queryTimeout)
 	if err != nil && ctx.Err() == nil && (errors.Is(err, context.DeadlineExceeded) || strings.Contains(err.Error(), "still decommissioning")) {
 		return nil
 	}
