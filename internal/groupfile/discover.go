@@ -148,7 +148,7 @@ func Unstable(first, second []*manifest.Object) []string {
 		case before == nil || reflect.DeepEqual(before.Object, o.Object):
 		case o.GetKind() == "Secret":
 			warnings = append(warnings, o.Ref()+" differs between two renders, so every sync would replace it under the running database: "+
-				"keep the live Secret outside the chart, and set the chart's values to use it (Elastic's chart: createCert: false and secret.enabled: false)")
+				"manage the live Secret outside the chart, and drop the generated one with a `$patch: delete` in the kustomization, or with the chart's value for an existing Secret")
 		default:
 			warnings = append(warnings, o.Ref()+" differs between two renders, so every sync would change it: give the chart fixed values for what it generates")
 		}

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -23,6 +24,10 @@ func (o *Object) Decode(into any, path ...string) error {
 	encoded, err := json.Marshal(o.Field(path...))
 	if err == nil {
 		err = utiljson.Unmarshal(encoded, into)
+	}
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		place := strings.Trim(strings.Join(path, ".")+"."+mismatch.Field, ".")
+		return fmt.Errorf("%s: found %s where %s belongs: check its quotes and indentation", place, mismatch.Value, mismatch.Type)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", strings.Join(path, "."), err)

@@ -11,11 +11,12 @@ import (
 
 // The limits on one source.
 const (
-	// MaxBytes bounds everything that a source reads, with its aliases expanded.
+	// MaxBytes bounds everything that a source reads.
 	MaxBytes = 64 << 20
-	// MaxDocumentBytes bounds one YAML document, whose parse tree can be a
-	// hundred times its size. The API server takes no object above 3 MiB.
-	MaxDocumentBytes = 16 << 20
+	// MaxDocumentValues bounds one document, and MaxValues the source. A parse
+	// tree of short values is hundreds of times the size of its text.
+	MaxDocumentValues = 1_000_000
+	MaxValues         = 4_000_000
 	// MaxAliasBytes bounds what aliases add to a source.
 	MaxAliasBytes = 16 << 20
 	MaxDepth      = 200
@@ -26,7 +27,7 @@ var errTooDeep = fmt.Errorf("the document is nested more than %d levels deep", M
 
 // allowance counts what a source has used of the limits.
 type allowance struct {
-	bytes, aliasBytes, objects int
+	bytes, values, aliasBytes, objects int
 }
 
 func (a *allowance) read(r io.Reader) ([]byte, error) {
@@ -49,8 +50,16 @@ var anchor = regexp.MustCompile(`&[0-9A-Za-z_-]`)
 // checkYAML measures a document before anything expands it. It leaves syntax
 // errors to the parser that reads the document for its meaning.
 func (a *allowance) checkYAML(text []byte) error {
-	if len(text) > MaxDocumentBytes {
-		return fmt.Errorf("the document is larger than %d MiB: give each object a document of its own", MaxDocumentBytes>>20)
+	// Every value but the first follows one of these, so this is an upper bound.
+	values := 0
+	for _, separator := range []string{",", ":", "[", "{", "- ", "-\n", "-\r", "-\t", "?"} {
+		values += bytes.Count(text, []byte(separator))
+	}
+	if values > MaxDocumentValues {
+		return fmt.Errorf("the document may hold more than %d values: give each object a document of its own", MaxDocumentValues)
+	}
+	if a.values += values; a.values > MaxValues {
+		return fmt.Errorf("the source may hold more than %d values: split it into several applications", MaxValues)
 	}
 	var root yaml.Node
 	if !bytes.Contains(text, []byte("*")) || !anchor.Match(text) || yaml.Unmarshal(text, &root) != nil {

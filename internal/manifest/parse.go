@@ -91,6 +91,9 @@ func markerLength(line []byte) int {
 }
 
 func (p *parser) parseDocument(d document) error {
+	if err := p.allowance.checkYAML(d.text); err != nil {
+		return fmt.Errorf("%s:%d: %w", p.name, d.line, err)
+	}
 	if values, isJSON := jsonValues(d); isJSON {
 		for _, value := range values {
 			if err := p.addJSON(value.text, value.line); err != nil {
@@ -98,9 +101,6 @@ func (p *parser) parseDocument(d document) error {
 			}
 		}
 		return nil
-	}
-	if err := p.allowance.checkYAML(d.text); err != nil {
-		return fmt.Errorf("%s:%d: %w", p.name, d.line, err)
 	}
 	encoded, err := yaml.YAMLToJSON(d.text)
 	if err != nil {
@@ -130,7 +130,7 @@ func (p *parser) explain(d document, convert func([]byte) ([]byte, error)) error
 // would refuse some of their escapes, and stop after the first.
 func jsonValues(d document) (values []document, isJSON bool) {
 	rest, line := bytes.TrimSpace(d.text), d.line
-	for bytes.HasPrefix(rest, []byte("{")) {
+	for bytes.HasPrefix(rest, []byte("{")) || len(values) > 0 && len(rest) > 0 {
 		var value json.RawMessage
 		if json.NewDecoder(bytes.NewReader(rest)).Decode(&value) != nil {
 			// What follows the first value is not YAML either: let its error show.
@@ -139,9 +139,12 @@ func jsonValues(d document) (values []document, isJSON bool) {
 		values = append(values, document{value, line})
 		next := bytes.TrimSpace(rest[len(value):])
 		line += bytes.Count(rest[:len(rest)-len(next)], []byte("\n"))
-		rest = next
+		for rest = next; bytes.HasPrefix(rest, []byte("#")); {
+			_, next, _ = bytes.Cut(rest, []byte("\n"))
+			rest = bytes.TrimSpace(next)
+		}
 	}
-	return values, len(rest) == 0
+	return values, len(values) > 0
 }
 
 func (p *parser) addJSON(encoded []byte, line int) error {

@@ -79,7 +79,8 @@ func (b *builder) buildWorkload(r *rack) error {
 		return nil
 	}
 	r.Fixed = &spec.Fixed
-	if spec.PodManagementPolicy != appsv1.ParallelPodManagement {
+	// Redis pods that start together can each make themselves the primary.
+	if spec.PodManagementPolicy != appsv1.ParallelPodManagement && r.size() > 1 && r.group.Plan.Spec.Database != group.RedisSentinel {
 		b.warn(r.object, "under OrderedReady one Pending pod holds back the rest: set podManagementPolicy to Parallel")
 	}
 	r.object.Set(map[string]any{"type": string(appsv1.OnDeleteStatefulSetStrategyType)}, "spec", "updateStrategy")

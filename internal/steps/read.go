@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/rackwave/rackwave/internal/group"
 	"github.com/rackwave/rackwave/internal/manifest"
@@ -59,6 +60,9 @@ func (b *builder) readGroup(o *manifest.Object) error {
 
 // ParseGroup reads a RolloutGroup, with errors that name its place.
 func ParseGroup(o *manifest.Object) (*group.RolloutGroup, error) {
+	if o.GetKind() != group.Kind {
+		return nil, o.Errorf("%w", field.NotSupported(field.NewPath("kind"), o.GetKind(), []string{group.Kind}))
+	}
 	document, err := o.MarshalJSON()
 	if err != nil {
 		return nil, o.Errorf("%w", err)

@@ -1,0 +1,46 @@
+package groupfile
+
+import (
+	"os"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/rackwave/rackwave/internal/manifest"
+	"github.com/rackwave/rackwave/internal/steps"
+)
+
+func TestDiscoverWritesWhatItFindsAndAsksForTheRest(t *testing.T) {
+	for _, name := range []string{"opensearch", "several"} {
+		objects, err := manifest.Load(t.Context(), "testdata/"+name+".yaml", manifest.Options{})
+		require.NoError(t, err)
+		drafts, err := Discover(objects)
+		require.NoError(t, err)
+		text, err := Format(drafts)
+		require.NoError(t, err)
+		want, err := os.ReadFile("testdata/" + name + ".want")
+		require.NoError(t, err)
+		assert.Equal(t, string(want), string(text))
+
+		groups, err := manifest.Parse(name, text)
+		require.NoError(t, err)
+		for _, g := range groups {
+			_, err := steps.ParseGroup(g)
+			assert.NoError(t, err)
+		}
+	}
+}
+
+func TestOnlyWhatDiffersBetweenRendersIsNamedAndNeverItsValue(t *testing.T) {
+	render := func(password string) []*manifest.Object {
+		objects, err := manifest.Parse("f", []byte(`{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "fixed"}}
+			{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "random"}, "stringData": {"p": "`+password+`"}}`))
+		require.NoError(t, err)
+		return objects
+	}
+	warnings := Unstable(render("hunter1"), render("hunter2"))
+	require.Len(t, warnings, 1)
+	assert.Contains(t, warnings[0], "Secret/random differs")
+	assert.NotContains(t, warnings[0], "hunter")
+}
