@@ -2,7 +2,6 @@ package steps
 
 import (
 	"cmp"
-	"encoding/json"
 	"maps"
 	"math"
 
@@ -74,7 +73,7 @@ func (b *builder) addSetup(g *Group, plan string) error {
 	)
 }
 
-func (b *builder) job(g *Group, step *Step) (*batchv1.Job, error) {
+func (b *builder) job(g *Group, step *Step) *batchv1.Job {
 	invocation := group.Invocation{Step: step.Name, Group: g.Name, Plan: g.PlanHash, Engine: b.Engine}
 	parts := []string{step.Name}
 	if step.Rack != nil {
@@ -83,14 +82,9 @@ func (b *builder) job(g *Group, step *Step) (*batchv1.Job, error) {
 	}
 	spec := batchv1.JobSpec{Template: b.hookPod(g, invocation)}
 	if b.Engine == group.Flux {
-		// Flux never reruns a Job and cannot edit one, so each content has its own name.
+		// Flux never reruns a Job, so its Jobs retry by themselves.
 		spec.BackoffLimit = new(int32(math.MaxInt32))
 		spec.Template.Spec.RestartPolicy = corev1.RestartPolicyOnFailure
-		content, err := json.Marshal(spec)
-		if err != nil {
-			return nil, err
-		}
-		parts = append(parts, group.Hash(string(content))[:8])
 	} else {
 		runOnce(&spec, &g.Plan.Spec)
 	}
@@ -98,7 +92,7 @@ func (b *builder) job(g *Group, step *Step) (*batchv1.Job, error) {
 		TypeMeta:   metav1.TypeMeta{APIVersion: batchv1.SchemeGroupVersion.String(), Kind: "Job"},
 		ObjectMeta: g.meta(group.ObjectName(g.Name, parts...), group.RoleHook),
 		Spec:       spec,
-	}, nil
+	}
 }
 
 // runOnce makes a hook's own failure final, and survives the loss of its pod.

@@ -157,10 +157,7 @@ func (b *builder) addSteps(g *Group) error {
 	}
 	add(group.StepSettle, nil)
 	for _, step := range g.Steps {
-		var err error
-		if step.Job, err = b.job(g, step); err != nil {
-			return err
-		}
+		step.Job = b.job(g, step)
 	}
 	return nil
 }
