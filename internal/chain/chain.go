@@ -162,11 +162,20 @@ func (b *builder) hold(l *link, objects []*manifest.Object) {
 	l.Spec.CommonMetadata.Labels = with(l.Spec.CommonMetadata.Labels, keyOwner, b.name(b.rollout.Groups[0], stepReady))
 	for _, o := range objects {
 		if o.GetKind() == group.StatefulSet {
-			o.Annotate(keyPrune, disabled) // A rack holds data: settle deletes it, after draining it.
+			b.leaveToSettle(o)
 		} else {
 			b.held = append(b.held, o)
 		}
 	}
+}
+
+// leaveToSettle keeps Flux from ever pruning a rack: settle deletes it, after draining it.
+func (b *builder) leaveToSettle(rack *manifest.Object) {
+	if !b.Template.Spec.Prune || strings.EqualFold(cmp.Or(rack.Label(keyPrune), rack.Annotation(keyPrune)), disabled) {
+		// The user wants it kept, which settle reads in this spelling under either engine.
+		rack.Annotate(steps.AnnotationOptions, "Prune=false")
+	}
+	rack.Annotate(keyPrune, disabled)
 }
 
 // name starts with the template's name or else the namespace, since chains
