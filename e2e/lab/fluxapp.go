@@ -34,7 +34,7 @@ var fluxKustomization string
 // FluxOptions configure the user's own Kustomization, which is the chain's template.
 type FluxOptions struct {
 	Plain    bool          // apply that Kustomization itself, and no chain
-	Interval time.Duration // between drift corrections; the default is 30 s
+	Interval time.Duration // between drift corrections; an hour by default, as Flux builds one at a time
 	Spec     []string      // more lines of its spec, such as "wait: true"
 	Args     []string      // more arguments of `rackwave flux`
 }
@@ -87,7 +87,7 @@ func (a *FluxApp) Publish(message string) string {
 // Generate writes the chain, or the plain Kustomization, and gives the error of `rackwave flux` if it refuses.
 func (a *FluxApp) Generate() (refusal string) {
 	e := a.env
-	own := fmt.Sprintf(fluxKustomization, e.Namespace, e.Namespace, a.Dir, cmp.Or(a.Options.Interval, 30*time.Second))
+	own := fmt.Sprintf(fluxKustomization, e.Namespace, e.Namespace, a.Dir, cmp.Or(a.Options.Interval, time.Hour))
 	for _, line := range append([]string{"targetNamespace: " + e.Namespace}, a.Options.Spec...) {
 		own += "  " + line + "\n"
 	}

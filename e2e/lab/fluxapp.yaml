@@ -7,5 +7,5 @@ spec:
   sourceRef: {kind: GitRepository, name: %[2]s}
   path: ./%[3]s
   interval: %[4]s
-  retryInterval: 2s
+  retryInterval: 5s
   prune: true
