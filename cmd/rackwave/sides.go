@@ -1,0 +1,84 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rackwave/rackwave/internal/live"
+	"github.com/rackwave/rackwave/internal/manifest"
+	"github.com/rackwave/rackwave/internal/revision"
+)
+
+const sidesHelp = `OLD and NEW are each one of:
+  PATH          a file, - for standard input, a folder, a kustomization or a Helm chart
+  git:REV:PATH  that path at a git revision
+  git:REV       the other side's path at a git revision
+  live:         the cluster that kubectl would use`
+
+// sides reads the OLD and NEW of diff and plan.
+type sides struct {
+	source  sourceFlags
+	kubectl live.Flags
+	// cluster is set, once read has run, if one side is live. That side has no objects.
+	cluster *live.Cluster
+	objects [2][]*manifest.Object
+}
+
+func (s *sides) register(cmd *cobra.Command) {
+	s.source.register(cmd)
+	s.kubectl.Register(cmd.Flags())
+}
+
+func (s *sides) read(cmd *cobra.Command, args []string) (err error) {
+	if args[0] == args[1] && (args[0] == "-" || args[0] == live.Source) {
+		return fmt.Errorf("only one side can be %s", args[0])
+	}
+	options, err := s.source.options(cmd)
+	if err != nil {
+		return err
+	}
+	if args[0] == live.Source || args[1] == live.Source {
+		if s.cluster, err = s.kubectl.Connect(); err != nil {
+			return err
+		}
+		s.source.namespace, options.Namespace = s.cluster.Namespace, s.cluster.Namespace
+	}
+	for i, side := range args {
+		if s.objects[i], err = readSide(cmd, side, args[1-i], options); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func readSide(cmd *cobra.Command, side, other string, options manifest.Options) ([]*manifest.Object, error) {
+	name, path := splitSide(side)
+	switch {
+	case side == live.Source:
+		return nil, nil
+	case !strings.HasPrefix(side, "git:"):
+		return manifest.Load(cmd.Context(), side, options)
+	}
+	_, borrowed := splitSide(other)
+	if name == "" || path == "" && (borrowed == "" || other == "-" || other == live.Source) {
+		return nil, fmt.Errorf("%s needs a revision and a path: write it like git:main:apps/db", side)
+	}
+	objects, err := revision.Load(cmd.Context(), name, cmp.Or(path, borrowed), options)
+	// The other side vouches for the path, so it is one that the change adds or removes.
+	if path == "" && errors.Is(err, revision.ErrNotThere) {
+		return nil, nil
+	}
+	return objects, err
+}
+
+func splitSide(side string) (revision, path string) {
+	if rest, isGit := strings.CutPrefix(side, "git:"); isGit {
+		revision, path, _ = strings.Cut(rest, ":")
+		return revision, path
+	}
+	return "", side
+}

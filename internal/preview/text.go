@@ -1,0 +1,142 @@
+package preview
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/rackwave/rackwave/internal/group"
+)
+
+// orderNotes say what only the running database knows.
+var orderNotes = map[group.Database]string{
+	group.OpenSearch:    "The database can change this order: the elected cluster manager goes last.",
+	group.Elasticsearch: "The database can change this order: the elected master goes last, and an upgrade goes tier by tier.",
+	group.RedisSentinel: "The database can change this order: the primary goes last, after a failover.",
+}
+
+// line is a run of like actions, in words.
+type line struct {
+	text   string
+	fields []string
+}
+
+// lines words a step. quote marks up the names in it.
+func (s *Step) lines(quote func(string) string) []line {
+	var lines []line
+	for i, a := range s.Actions {
+		members := quoteAll(a.Members, quote, " + ")
+		if before := s.Actions[max(i-1, 0)]; i > 0 && members != "" && before.Verb == a.Verb && slices.Equal(before.Fields, a.Fields) {
+			lines[len(lines)-1].text += ", then " + members
+		} else {
+			lines = append(lines, line{a.words(quote), a.Fields})
+		}
+	}
+	return lines
+}
+
+func quoteAll(names []string, quote func(string) string, between string) string {
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = quote(name)
+	}
+	return strings.Join(quoted, between)
+}
+
+func (a *Action) words(quote func(string) string) string {
+	members := quoteAll(a.Members, quote, " + ")
+	switch a.Verb {
+	case RestartIfNeeded:
+		return "restart " + quoteAll(a.Members, quote, ", ") + " only if the storage driver needs that to finish"
+	case Scale:
+		return fmt.Sprintf("scale %s from %s to %s", quote(a.Rack), a.From, a.To)
+	case Join:
+		return "let through the join gate " + members
+	case Drain:
+		return "drain and remove " + members
+	case Stop:
+		return "stop every member, and keep its data"
+	case Grow:
+		return fmt.Sprintf("grow claim %s from %s to %s", quote(a.Claim), a.From, a.To)
+	case Recreate:
+		return "recreate " + quote(a.Rack) + " around its running pods"
+	case Apply:
+		return "apply " + quote(a.Rack) + ", which rolls itself"
+	case Release:
+		return "release pool " + members
+	case Remove:
+		return "let the engine prune " + quote(a.Rack)
+	}
+	return string(a.Verb) + " " + members
+}
+
+func (s *Step) title() string { return strings.TrimSpace(s.Name + " " + s.Rack) }
+
+func (g *Group) summary() string {
+	idle := !slices.ContainsFunc(g.Steps, func(s Step) bool { return len(s.Actions) > 0 })
+	switch restarts := len(g.Members(Restart)); {
+	case len(g.Refusals) > 0:
+		return "the sync will be refused"
+	case idle:
+		return "nothing restarts, scales or grows"
+	case restarts == 0 && g.Members(RestartIfNeeded) != nil:
+		return "pods restart only if their volumes need it"
+	case restarts == 0:
+		return "no pod restarts"
+	case restarts == 1:
+		return "1 pod restarts"
+	default:
+		return fmt.Sprintf("%d pods restart", restarts)
+	}
+}
+
+func (g *Group) orderNote() string {
+	if len(g.Members(Restart)) < 2 {
+		return ""
+	}
+	return orderNotes[group.Database(g.Database)]
+}
+
+const noGroups = "The new source has no RolloutGroup, so Rackwave orders nothing."
+
+// Text words the report for a terminal.
+func (r *Report) Text() string {
+	var sections []string
+	for _, g := range r.Groups {
+		sections = append(sections, g.text())
+	}
+	if len(r.Groups) == 0 {
+		sections = append(sections, noGroups+"\n")
+	}
+	var warnings strings.Builder
+	for _, w := range r.Warnings {
+		fmt.Fprintf(&warnings, "warning: %s: %s (%s)\n", w.Object, w.Message, w.Rule)
+	}
+	if warnings.Len() > 0 {
+		sections = append(sections, warnings.String())
+	}
+	return strings.Join(sections, "\n")
+}
+
+func (g *Group) text() string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "%s (%s): %s\n", g.Name, g.Database, g.summary())
+	for _, step := range g.Steps {
+		if len(step.Actions) > 0 {
+			fmt.Fprintf(&b, "  %s\n", step.title())
+		}
+		for _, l := range step.lines(func(name string) string { return name }) {
+			fmt.Fprintf(&b, "    %s\n", l.text)
+			for _, field := range l.fields {
+				fmt.Fprintf(&b, "      because of %s\n", field)
+			}
+		}
+	}
+	for _, refusal := range g.Refusals {
+		fmt.Fprintf(&b, "  refused: %s\n", refusal)
+	}
+	if note := g.orderNote(); note != "" {
+		fmt.Fprintf(&b, "  %s\n", note)
+	}
+	return b.String()
+}

@@ -1,0 +1,19 @@
+package steps
+
+import (
+	"slices"
+
+	"github.com/rackwave/rackwave/internal/manifest"
+)
+
+// Objects lists what stays in the cluster after a rollout: all but its Jobs.
+func (r *Rollout) Objects() []*manifest.Object {
+	objects := slices.Concat(r.Base, r.Last)
+	for _, g := range r.Groups {
+		objects = append(objects, g.Setup...)
+		for _, step := range g.Steps {
+			objects = append(objects, step.Objects...)
+		}
+	}
+	return objects
+}
