@@ -107,3 +107,10 @@ func TestAnInvalidQuantityIsNamedWithItsRepair(t *testing.T) {
 func TestResourcesAreRoundedAsTheServerRoundsThem(t *testing.T) {
 	assert.Contains(t, canonical(t, fixture(t, "statefulset.yaml", "0.5", "0.0001")), `"cpu":"1m"`)
 }
+
+func TestEveryQuantityOfTheOperatorsIsFound(t *testing.T) {
+	text := fixture(t, "operators.yaml")
+	objects := parse(t, text)
+	require.NoError(t, Canonicalize(objects))
+	assert.Equal(t, parse(t, strings.ReplaceAll(text, "2048Mi", "2Gi")), objects)
+}

@@ -79,7 +79,7 @@ func TestDiffReadsTheFoldersOfKubectl(t *testing.T) {
 		require.NoError(t, os.WriteFile(filepath.Join(folder, "apps.v1.StatefulSet.default.db"), []byte(side[1]), 0o600))
 		folders = append(folders, folder)
 	}
-	assert.Equal(t, result{1, "+ StatefulSet db\n", ""}, rackwave(t, "", fromKubectl(append(folders, "diff", "-o", "text"))...))
+	assert.Equal(t, result{1, "+ StatefulSet db\n", ""}, rackwave(t, "", append(folders, "diff", "-o", "text")...))
 }
 
 func TestPlanAnswersWithItsStatus(t *testing.T) {

@@ -37,7 +37,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	for _, command := range commands {
 		root.AddCommand(command())
 	}
-	root.SetArgs(args)
+	root.SetArgs(fromKubectl(args))
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)

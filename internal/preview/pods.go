@@ -2,13 +2,13 @@ package preview
 
 import (
 	"maps"
-	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/rackwave/rackwave/internal/group"
 	"github.com/rackwave/rackwave/internal/meaning"
+	"github.com/rackwave/rackwave/internal/observe"
 	"github.com/rackwave/rackwave/internal/reshape"
 	"github.com/rackwave/rackwave/internal/rollout"
 	"github.com/rackwave/rackwave/internal/rollout/model"
@@ -52,14 +52,17 @@ func (f *forecast) placePods(cluster *model.Cluster) error {
 }
 
 func (f *forecast) placePod(r *rack, member string, place *model.Pod, pod *corev1.Pod) (err error) {
-	if pod == nil || pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
+	if place.Phase = observe.Phase(pod); place.Phase == rollout.Missing || place.Phase == rollout.Terminating {
 		place.Phase = rollout.Missing
 		return nil
 	}
-	place.Phase, place.Token = phase(pod), pod.Annotations[group.AnnotationRestart]
+	place.Token = pod.Annotations[group.AnnotationRestart]
 	place.HasData = place.Phase != rollout.Gated
 	if place.Phase != rollout.Ready {
 		f.warn("member-down", "Pod/"+pod.Name, "it is %s now; unless this change replaces it, the rollout waits for it", place.Phase)
+		if r.want != nil && r.old.Annotation(group.AnnotationConfigHash) != r.want.ConfigHash {
+			r.reconfigured = append(r.reconfigured, pod.Name)
+		}
 	}
 	revision := f.old.find("ControllerRevision", pod.Labels[appsv1.ControllerRevisionHashLabelKey])
 	if revision == nil || r.new == nil {
@@ -71,20 +74,4 @@ func (f *forecast) placePod(r *rack, member string, place *model.Pod, pod *corev
 		r.behind[member] = templateFields(running, template(r.new))
 	}
 	return err
-}
-
-func phase(pod *corev1.Pod) rollout.Phase {
-	has := func(kind corev1.PodConditionType) bool {
-		return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == kind && c.Status == corev1.ConditionTrue })
-	}
-	atGate := func(c corev1.ContainerStatus) bool { return c.Name == group.GateContainer && c.State.Running != nil }
-	switch {
-	case has(corev1.PodReady):
-		return rollout.Ready
-	case !has(corev1.PodScheduled):
-		return rollout.Unscheduled
-	case slices.ContainsFunc(pod.Status.InitContainerStatuses, atGate):
-		return rollout.Gated
-	}
-	return rollout.Starting
 }

@@ -16,7 +16,10 @@ import (
 	"github.com/rackwave/rackwave/internal/rollout/model"
 )
 
-const templatePath = "spec.template"
+const (
+	templatePath = "spec.template"
+	claimsPath   = "spec.volumeClaimTemplates"
+)
 
 // rack is one rack on both sides of the change.
 type rack struct {
@@ -33,6 +36,8 @@ type rack struct {
 	behind map[string][]string
 	// growing holds the members whose volumes grow.
 	growing []string
+	// reconfigured holds the members that are down, and get new configuration to try.
+	reconfigured []string
 }
 
 func (f *forecast) findRacks() error {

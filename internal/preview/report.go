@@ -40,7 +40,8 @@ type Verb string
 // The verbs.
 const (
 	Restart Verb = "restart"
-	// RestartIfNeeded is for members whose storage driver may need a restart to finish growing a volume.
+	// RestartIfNeeded is for members whose volume may need a restart to finish
+	// growing, and for those that are down and get new configuration.
 	RestartIfNeeded Verb = "restart-if-needed"
 	Scale           Verb = "scale"
 	Join            Verb = "join"

@@ -47,7 +47,11 @@ func (a *Action) words(quote func(string) string) string {
 	members := quoteAll(a.Members, quote, " + ")
 	switch a.Verb {
 	case RestartIfNeeded:
-		return "restart " + quoteAll(a.Members, quote, ", ") + " only if the storage driver needs that to finish"
+		condition := "it is still down"
+		if slices.Contains(a.Fields, claimsPath) {
+			condition = "the storage driver needs that to finish"
+		}
+		return "restart " + quoteAll(a.Members, quote, ", ") + " only if " + condition
 	case Scale:
 		return fmt.Sprintf("scale %s from %s to %s", quote(a.Rack), a.From, a.To)
 	case Join:
@@ -80,7 +84,7 @@ func (g *Group) summary() string {
 	case idle:
 		return "nothing restarts, scales or grows"
 	case restarts == 0 && g.Members(RestartIfNeeded) != nil:
-		return "pods restart only if their volumes need it"
+		return "pods restart only if they need to"
 	case restarts == 0:
 		return "no pod restarts"
 	case restarts == 1:

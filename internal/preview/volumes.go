@@ -6,6 +6,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/rackwave/rackwave/internal/group"
+	"github.com/rackwave/rackwave/internal/meaning"
 	"github.com/rackwave/rackwave/internal/reshape"
 	"github.com/rackwave/rackwave/internal/rollout/model"
 )
@@ -52,6 +54,9 @@ func (f *forecast) claims(r *rack) (map[string]*corev1.PersistentVolumeClaim, ma
 				claim = &template
 				claim.Name, claim.Status.Phase = name, corev1.ClaimBound
 			}
+			if f.Cluster != nil && claim != nil && claim.Status.Phase == corev1.ClaimBound && claim.Status.Capacity.Storage().Cmp(reshape.Size(claim)) < 0 {
+				r.growing = append(r.growing, member)
+			}
 			claims[name], owners[name] = claim, member
 		}
 	}
@@ -80,16 +85,25 @@ func (f *forecast) canGrow(claim *corev1.PersistentVolumeClaim, growth *reshape.
 	return false
 }
 
-// restartsIfNeeded names the members with growing volumes that nothing else restarts.
+// restartsIfNeeded names the members that nothing else restarts, and whose
+// restart depends on what a preview cannot see.
 func (f *forecast) restartsIfNeeded(r *rack, events []model.Event) []Action {
-	members := slices.Compact(slices.Sorted(slices.Values(r.growing)))
+	restarted := map[string]bool{}
 	for _, event := range events {
 		for _, action := range f.actions(&event.Action) {
-			members = slices.DeleteFunc(members, func(member string) bool { return action.Verb == Restart && slices.Contains(action.Members, member) })
-		}
-		if len(members) == 0 {
-			return nil
+			for _, member := range action.Members {
+				restarted[member] = restarted[member] || action.Verb == Restart
+			}
 		}
 	}
-	return []Action{{Verb: RestartIfNeeded, Rack: r.name, Members: members}}
+	var actions []Action
+	add := func(members []string, field string) {
+		members = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(members))), func(m string) bool { return restarted[m] })
+		if len(members) > 0 {
+			actions = append(actions, Action{Verb: RestartIfNeeded, Rack: r.name, Members: members, Fields: []string{field}})
+		}
+	}
+	add(r.growing, claimsPath)
+	add(r.reconfigured, meaning.Child("metadata.annotations", group.AnnotationConfigHash))
+	return actions
 }

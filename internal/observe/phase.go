@@ -1,0 +1,15 @@
+package observe
+
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/rackwave/rackwave/internal/rollout"
+)
+
+// Phase gives the phase of the member whose pod this is. The pod may be nil.
+func Phase(pod *corev1.Pod) rollout.Phase {
+	if pod == nil || finished(pod) {
+		return rollout.Missing
+	}
+	return memberOf(pod).Phase
+}
