@@ -51,3 +51,11 @@ func (a API) Call(ctx context.Context, method, path, body string, reply any) err
 	}
 	return json.Unmarshal(text, reply)
 }
+
+// Equal makes a condition for lab.Env.Await.
+func Equal[T comparable](want, got T) error {
+	if want != got {
+		return fmt.Errorf("want %v, got %v", want, got)
+	}
+	return nil
+}

@@ -66,7 +66,7 @@ func (c *Client) attempt(ctx context.Context, method, id, body string) bool {
 	var err error
 	for range 4 {
 		request, cancel := context.WithTimeout(ctx, 15*time.Second)
-		err = c.cluster.service("").Call(request, method, "/"+c.index+"/_doc/"+id, body, nil)
+		err = c.cluster.Clients().Call(request, method, "/"+c.index+"/_doc/"+id, body, nil)
 		cancel()
 		if err == nil || ctx.Err() != nil {
 			return err == nil

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rackwave/rackwave/e2e/lab"
+	"github.com/rackwave/rackwave/internal/group"
 )
 
 // The folders of a test's repository: a copy of the example, and the overlay
@@ -106,9 +107,20 @@ func (c *Cluster) SetVersion(version string) {
 	}
 }
 
-// SetStall sets the group's stall timeout.
-func (c *Cluster) SetStall(stall time.Duration) {
-	c.edit(ExampleDir+"/rackwave.yaml", `(?m)^  maxUnavailable: 1\n(  timeouts: .*\n)?`, fmt.Sprintf("  maxUnavailable: 1\n  timeouts: {stall: %s}\n", stall))
+// SetTimeouts sets the group's timeouts, such as "stall: 30s".
+func (c *Cluster) SetTimeouts(timeouts string) {
+	c.edit(ExampleDir+"/rackwave.yaml", `  maxUnavailable: 1\n(  timeouts: .*\n)?`, "  maxUnavailable: 1\n  timeouts: {"+timeouts+"}\n")
+}
+
+// AwaitMessage waits until a hook has put a text in a rack's message.
+func (c *Cluster) AwaitMessage(rack, text string) {
+	c.Env.T.Helper()
+	c.Env.Await(rack+" to say "+text, func() error {
+		if message := c.Env.StatefulSet(rack).Annotations[group.AnnotationMessage]; !strings.Contains(message, text) {
+			return fmt.Errorf("it says %q", message)
+		}
+		return nil
+	})
 }
 
 func (c *Cluster) edit(path, pattern, replacement string) {
@@ -136,6 +148,9 @@ func (c *Cluster) AwaitStart() {
 func (c *Cluster) service(suffix string) API {
 	return API{Host: c.Group + suffix + "." + c.Env.Namespace + ".svc.cluster.local.:9200"}
 }
+
+// Clients is the Service that the example offers its clients.
+func (c *Cluster) Clients() API { return c.service("") }
 
 // managers answers while no data node does.
 func (c *Cluster) managers() API { return c.service("-discovery") }
@@ -166,6 +181,12 @@ func (c *Cluster) Health() string {
 	var health struct{ Status string }
 	c.Do("GET", "/_cluster/health?wait_for_events=languid", "", &health)
 	return health.Status
+}
+
+// AwaitHealth waits for a colour.
+func (c *Cluster) AwaitHealth(colour string) {
+	c.Env.T.Helper()
+	c.Env.Await("a "+colour+" cluster", func() error { return Equal(colour, c.Health()) })
 }
 
 // Elected names the elected manager.

@@ -93,7 +93,9 @@ func unpackElasticsearch(java, version, dir string) error {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	_, err := tools.Run(scratch, "env", "JAVA_HOME="+filepath.Join(java, "lib/jvm"), filepath.Join(java, "bin/mvn"), "--batch-mode", "--quiet",
+	// The machine's own Maven comes first, since its JVM trusts the machine's certificate authorities.
+	path := "PATH=" + os.Getenv("PATH") + ":" + filepath.Join(java, "bin")
+	_, err := tools.Run(scratch, "env", path, "mvn", "--batch-mode", "--quiet",
 		"org.apache.maven.plugins:maven-dependency-plugin:3.8.1:unpack", "-DoutputDirectory="+scratch,
 		"-Dartifact=org.elasticsearch.distribution.integ-test-zip:elasticsearch:"+version+":zip")
 	if err != nil {

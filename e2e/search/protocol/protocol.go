@@ -52,7 +52,7 @@ func Walk(c *search.Cluster, server string, newDriver func(database.Config) data
 	c.AwaitStart()
 	c.CreateIndex("orders", 3, 1)
 	c.CreateIndex("everywhere", 1, 0, `"auto_expand_replicas":"0-all"`)
-	c.Env.Await("a replica on each node", func() error { return equal(3, len(c.Holders("everywhere"))) })
+	c.Env.Await("a replica on each node", func() error { return search.Equal(3, len(c.Holders("everywhere"))) })
 	c.AwaitGreen()
 
 	w := &walk{Cluster: c, server: server, newDriver: newDriver, notes: Notes{}}
@@ -94,17 +94,17 @@ func (w *walk) drain() {
 	assert.NotContains(t, w.Holders("*"), leaving)
 	assert.NotEqual(t, leaving, w.Elected())
 	assert.ElementsMatch(t, []string{"retired-2", leaving}, w.Settings().NonVoters)
-	w.await("drained", func(db rollout.Database) error { return equal(true, db.Standing(leaving).Drained) })
+	w.await("drained", func(db rollout.Database) error { return search.Equal(true, db.Standing(leaving).Drained) })
 	w.restore(before)
-	w.Env.Await("three voters", func() error { return equal(3, len(w.Voting().Voters)) })
-	w.Env.Await("a replica on each node", func() error { return equal(3, len(w.Holders("everywhere"))) })
+	w.Env.Await("three voters", func() error { return search.Equal(3, len(w.Voting().Voters)) })
+	w.Env.Await("a replica on each node", func() error { return search.Equal(3, len(w.Holders("everywhere"))) })
 }
 
 func (w *walk) stuckDrain() {
 	t, before := w.Env.T, w.Settings()
 	w.CreateIndex("wide", 1, 2)
 	w.AwaitGreen()
-	w.await("no-room", func(db rollout.Database) error { return equal("room", rules(db.MayRemove(nodes[2:]))) })
+	w.await("no-room", func(db rollout.Database) error { return search.Equal("room", rules(db.MayRemove(nodes[2:]))) })
 	w.await("drain-stuck", func(db rollout.Database) error {
 		if strings.HasPrefix(db.Progress(), "1 shard to move, but no node may take wide[0]") {
 			return nil
@@ -112,7 +112,7 @@ func (w *walk) stuckDrain() {
 		return fmt.Errorf("progress is %q; Drain: %v", db.Progress(), w.driver.Drain(t.Context(), "node-2"))
 	})
 	w.restore(before)
-	w.Env.Await("three voters", func() error { return equal(3, len(w.Voting().Voters)) })
+	w.Env.Await("three voters", func() error { return search.Equal(3, len(w.Voting().Voters)) })
 	w.Do("DELETE", "/wide,everywhere", "", nil)
 }
 
@@ -123,7 +123,7 @@ func (w *walk) recovery() {
 	w.Throttle("50kb")
 	w.Do("PUT", "/large/_settings", `{"number_of_replicas":1}`, nil)
 	w.await("recovering", func(db rollout.Database) error {
-		return equal("recovery true", fmt.Sprint(rules(db.Recovered()), " ", strings.Contains(db.Progress(), "MiB")))
+		return search.Equal("recovery true", fmt.Sprint(rules(db.Recovered()), " ", strings.Contains(db.Progress(), "MiB")))
 	})
 	w.Do("DELETE", "/large", "", nil)
 	w.Throttle("40mb")
@@ -132,24 +132,24 @@ func (w *walk) recovery() {
 func (w *walk) yellowAndRed() {
 	w.CreateIndex("pinned", 1, 1, `"routing.allocation.require._name":"node-0"`)
 	w.CreateIndex("single", 1, 0, `"routing.allocation.require._name":"node-1"`)
-	w.Env.Await("the primaries", func() error { return equal(2, len(w.Holders("pinned,single"))) })
+	w.Env.Await("the primaries", func() error { return search.Equal(2, len(w.Holders("pinned,single"))) })
 	w.await("yellow", objects("last-copy", "node-0"))
 	w.CreateIndex("homeless", 1, 0, `"routing.allocation.require._name":"nowhere"`)
 	w.await("red", objects("cluster-red", "node-2"))
 	w.Do("DELETE", "/pinned,single,homeless", "", nil)
 	w.Do("PUT", "/orders/_settings", `{"index.unassigned.node_left.delayed_timeout":"1h"}`, nil)
-	w.Env.Await("shards on each node", func() error { return equal(3, len(w.Holders("orders"))) })
+	w.Env.Await("shards on each node", func() error { return search.Equal(3, len(w.Holders("orders"))) })
 	w.AwaitGreen()
 }
 
 func (w *walk) lostNodes() {
 	w.Env.Kubectl("scale", "statefulset/node", "--replicas=2")
-	w.Env.Await("node-2 to go", func() error { return equal(2, len(w.Env.Members())) })
+	w.Env.Await("node-2 to go", func() error { return search.Equal(2, len(w.Env.Members())) })
 	w.await("node-down", func(db rollout.Database) error {
-		return equal(true, strings.Contains(rules(db.MayRestart(nodes[:1])), "quorum") && rules(db.Recovered()) == "recovery")
+		return search.Equal(true, strings.Contains(rules(db.MayRestart(nodes[:1])), "quorum") && rules(db.Recovered()) == "recovery")
 	})
 	w.Env.Kubectl("scale", "statefulset/node", "--replicas=1")
-	w.Env.Await("node-1 to go", func() error { return equal(1, len(w.Env.Members())) })
+	w.Env.Await("node-1 to go", func() error { return search.Equal(1, len(w.Env.Members())) })
 	w.await("no-manager", objects("elected-manager", "node-0"))
 }
 
@@ -195,7 +195,7 @@ func (w *walk) members() []database.Member {
 }
 
 func objects(want string, batch ...string) func(rollout.Database) error {
-	return func(db rollout.Database) error { return equal(want, rules(db.MayRestart(batch))) }
+	return func(db rollout.Database) error { return search.Equal(want, rules(db.MayRestart(batch))) }
 }
 
 func rules(objections []rollout.Objection) string {
@@ -204,11 +204,4 @@ func rules(objections []rollout.Objection) string {
 		names = append(names, o.Rule)
 	}
 	return strings.Join(names, " ")
-}
-
-func equal[T comparable](want, got T) error {
-	if want != got {
-		return fmt.Errorf("want %v, got %v", want, got)
-	}
-	return nil
 }

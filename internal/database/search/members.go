@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"syscall"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -57,7 +58,9 @@ func (p *probe) ask(ctx context.Context) error {
 		Manager   string `json:"cluster_manager_node"`
 	}
 	api := p.endpoint.within(probeTimeout)
-	if err := api.get(ctx, localStatePath, &state); err != nil {
+	if err := api.get(ctx, localStatePath, &state); errors.Is(err, syscall.ECONNREFUSED) {
+		return fmt.Errorf("%s is not listening at %s", p.Name, api.base)
+	} else if err != nil {
 		return err
 	}
 	var local nodesReply

@@ -33,8 +33,8 @@ func (v *view) Progress() string {
 		return ""
 	}
 	parts := []string{plural(w.shards, "shard") + " to move"}
-	if w.bytes > 0 {
-		parts = append(parts, fmt.Sprintf("%.1f MiB left of those under way", float64(w.bytes)/(1<<20)))
+	if mebibytes := float64(w.bytes) / (1 << 20); mebibytes >= 0.1 {
+		parts = append(parts, fmt.Sprintf("%.1f MiB left of those under way", mebibytes))
 	}
 	if w.operations > 0 {
 		parts = append(parts, plural(int(w.operations), "operation")+" replayed")
