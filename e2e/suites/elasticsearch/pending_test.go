@@ -32,6 +32,7 @@ func scaleAndChange(c *search.Cluster) {
 }
 
 func TestCoreAPendingPodHoldsTheRollUntilItIsScheduled(t *testing.T) {
+	t.Parallel()
 	c, app := crowded(t, (*lab.Env).Deploy)
 	env, settings := c.Env, c.SetUsersSettings()
 	observer, client := env.Observe(), c.StartClient("orders")
@@ -58,6 +59,7 @@ func TestCoreAPendingPodHoldsTheRollUntilItIsScheduled(t *testing.T) {
 }
 
 func TestWithoutRackwaveAPendingPodHoldsNoOtherPool(t *testing.T) {
+	t.Parallel()
 	c, app := crowded(t, (*lab.Env).DeployPlain)
 	env, observer := c.Env, c.Env.Observe()
 	require.NoError(t, c.Clients().Call(t.Context(), "GET", "/orders/_count", "", nil))

@@ -17,6 +17,7 @@ import (
 )
 
 func TestAnAPIKeyNeedsOnlyTheDocumentedPrivileges(t *testing.T) {
+	t.Parallel()
 	env := lab.New(t)
 	c := search.Elasticsearch(env)
 	c.ThreeNodes()

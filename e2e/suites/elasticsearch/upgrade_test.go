@@ -17,12 +17,14 @@ import (
 var holdData0 string
 
 func TestAnUpgradeGetsPastTheYellowOfMixedVersions(t *testing.T) {
+	t.Parallel()
 	for i, to := range versions[1:] {
 		t.Run(versions[i]+"-"+to, func(t *testing.T) { upgrade(t, versions[i], to) })
 	}
 }
 
 func upgrade(t *testing.T, from, to string) {
+	t.Parallel()
 	env := lab.New(t)
 	c := search.Elasticsearch(env)
 	c.Scale("masters", 3)

@@ -68,6 +68,7 @@ func (k *killing) changed() error {
 }
 
 func TestAHookKilledAtEachStepOfARestart(t *testing.T) {
+	t.Parallel()
 	k := newKilling(t)
 	env, allowEvictions := k.Env, k.deny("pods/eviction")
 	k.start()
@@ -110,6 +111,7 @@ func TestAHookKilledAtEachStepOfARestart(t *testing.T) {
 }
 
 func TestAHookKilledAtEachStepOfADrain(t *testing.T) {
+	t.Parallel()
 	k := newKilling(t)
 	env, allowScaling := k.Env, k.deny("statefulsets/scale")
 	k.start()

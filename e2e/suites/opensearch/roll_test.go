@@ -8,9 +8,15 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	lab.Main(m, lab.Options{Images: search.OpenSearchImages})
+	lab.Main(m, lab.Options{Parallel: 2, Images: search.OpenSearchImages})
 }
 
-func TestCoreSharedSettingRollsOneMemberAtATime(t *testing.T) { search.RollScenario(t) }
+func TestCoreSharedSettingRollsOneMemberAtATime(t *testing.T) {
+	t.Parallel()
+	search.RollScenario(t)
+}
 
-func TestCoreWithoutRackwaveTheSameCommitTurnsTheClusterRed(t *testing.T) { search.RollControl(t) }
+func TestCoreWithoutRackwaveTheSameCommitTurnsTheClusterRed(t *testing.T) {
+	t.Parallel()
+	search.RollControl(t)
+}
