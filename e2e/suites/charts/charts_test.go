@@ -1,0 +1,116 @@
+// Package charts_test checks what needs the helm program: charts as sources, and their adoption.
+package charts_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/rackwave/rackwave/e2e/lab"
+)
+
+const chart = "e2e/suites/charts/testdata/pool"
+
+func TestMain(m *testing.M) { lab.Main(m, lab.Options{}) }
+
+func start(t *testing.T) *lab.Env {
+	t.Parallel()
+	env := lab.New(t)
+	env.Repo.Copy(chart, "app/charts/pool")
+	return env
+}
+
+func kustomization(values string, releases ...string) string {
+	text := "helmCharts:\n"
+	for _, release := range releases {
+		text += fmt.Sprintf("- {name: pool, releaseName: %s, valuesInline: {%s}}\n", release, values)
+	}
+	return text
+}
+
+func TestOneApplicationPerPoolBecomesOneGroupAndKeepsEveryPod(t *testing.T) {
+	env := start(t)
+	releases := []string{env.Namespace + "-a", env.Namespace + "-b", env.Namespace + "-c"}
+	for _, release := range releases {
+		require.NoError(t, env.Argo("app/charts/pool", lab.ArgoOptions{Name: release, Plain: true}).Push("Start "+release).Err())
+	}
+	env.AwaitReady(3)
+	before := env.UIDs()
+
+	for _, release := range releases {
+		require.Zero(t, env.Command("", "kubectl", "-n", lab.ArgoNamespace, "delete", "application", release).Status)
+	}
+	env.Repo.Write("app/kustomization.yaml", kustomization("setting: first", releases...))
+	drafted := env.Rackwave("init", "app")
+	require.Contains(t, drafted.Stderr, "Set disruptionBudget: true")
+	env.Repo.Replace("app/rackwave.yaml", "spec:\n", "spec:\n  settleTime: 0s\n")
+	app := env.Deploy("app")
+	require.NoError(t, app.Push("Adopt").Err())
+	assert.Equal(t, before, env.UIDs())
+
+	observer := env.Observe()
+	env.Repo.Replace("app/kustomization.yaml", "first", "second")
+	env.Repo.Replace("app/rackwave.yaml", "spec:\n", "spec:\n  disruptionBudget: true\n")
+	require.NoError(t, app.Push("Change a shared setting, and take one budget").Err())
+	assert.Equal(t, "pool-rackwave-budget 3", env.Kubectl("get", "pdb", "-o", "jsonpath={.items[*].metadata.name} {.items[*].status.expectedPods}"))
+	assert.Equal(t, releases, observer.Report().Racks())
+	assert.Equal(t, 1, observer.Report().MostDown)
+}
+
+func TestAChartTakesItsValuesFromPluginParameters(t *testing.T) {
+	env := start(t)
+	env.Repo.Write("environments/live,eu.yaml", "replicas: 2\nsetting: from-file\nnote: from-file\n")
+	env.Repo.Write("app/charts/pool/rackwave.yaml", "{apiVersion: rackwave.io/v1alpha1, kind: RolloutGroup, metadata: {name: db}, spec: {racks: [db], settleTime: 0s}}")
+	app := env.Argo("app/charts/pool", lab.ArgoOptions{Parameters: []lab.ArgoParameter{
+		{Name: "release-name", String: "db"},
+		{Name: "values-files", Array: []string{"../../../environments/live,eu.yaml"}},
+		{Name: "values", String: "setting: inline\nnote: inline"},
+		{Name: "set", Map: map[string]string{"note": `a,b=c\d`}},
+	}})
+	require.NoError(t, app.Push("Start").Err())
+	env.AwaitReady(2)
+	assert.Equal(t, `inline a,b=c\d`, env.Kubectl("get", "configmap", "db", "-o", "jsonpath={.data.setting} {.data.note}"))
+	assert.EqualValues(t, "OnDelete", env.StatefulSet("db").Spec.UpdateStrategy.Type)
+	assert.NotContains(t, env.Kubectl("get", "pods", "-o", "name"), "-test-")
+
+	outside := filepath.Join(t.TempDir(), "values.yaml")
+	require.NoError(t, os.WriteFile(outside, []byte("note: private"), 0o600))
+	app.Options.Parameters[1].Array = []string{outside}
+	assert.ErrorContains(t, app.Push("Read outside the repository").Err(), "may read only its own repository")
+}
+
+func TestAReleaseNameIsNeverAFlag(t *testing.T) {
+	env := start(t)
+	env.Repo.Write("app/kustomization.yaml", kustomization("", "--version"))
+	assert.Contains(t, env.Rackwave("render", "app").Stderr, "must not start with")
+	assert.Contains(t, env.Rackwave("render", "app/charts/pool", "--release-name=--help").Stderr, "invalid release name")
+}
+
+func TestALocalDependencyIsFetched(t *testing.T) {
+	env := start(t)
+	env.Repo.Write("umbrella/Chart.yaml", "{apiVersion: v2, name: umbrella, version: 1.0.0, dependencies: [{name: pool, version: 1.0.0, repository: 'file://../app/charts/pool'}]}")
+	rendered := env.Rackwave("render", "umbrella")
+	assert.Contains(t, rendered.Stdout, "kind: StatefulSet\nmetadata:\n  name: umbrella\n", rendered.Stderr)
+}
+
+func TestInitNamesASecretThatChangesWithEveryRender(t *testing.T) {
+	env := start(t)
+	warnings := func() string {
+		drafted := env.Rackwave("init", "app", "--out=-")
+		require.Zero(t, drafted.Status, drafted.Stderr)
+		_, after, _ := strings.Cut(drafted.Stderr, "warning: ")
+		return after
+	}
+	source := kustomization("generatePassword: true", "db")
+	env.Repo.Write("app/kustomization.yaml", source)
+	assert.Regexp(t, `^Secret/db-credentials differs between two renders.*\n$`, warnings())
+
+	env.Repo.Write("app/kustomization.yaml", source+"patches:\n- patch: '{$patch: delete, apiVersion: v1, kind: Secret, metadata: {name: db-credentials}}'\n")
+	assert.Empty(t, warnings())
+	assert.Equal(t, env.Rackwave("render", "app"), env.Rackwave("render", "app"))
+}

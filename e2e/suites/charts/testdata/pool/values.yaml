@@ -1,0 +1,4 @@
+replicas: 1
+setting: first
+note: ""
+generatePassword: false
