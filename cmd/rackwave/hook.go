@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -32,8 +31,7 @@ func newHookCommand() *cobra.Command {
 				return fmt.Errorf("a hook runs in a pod of its Job: %w", err)
 			}
 			// The hook says in its own words what it waits for.
-			klog.LogToStderr(false)
-			klog.SetOutput(io.Discard)
+			klog.SetLogger(klog.Logger{})
 
 			outcome, err := hook.Run(cmd.Context(), config)
 			if err != nil {

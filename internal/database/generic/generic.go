@@ -67,6 +67,9 @@ func ready(m database.Member) bool {
 
 var errNoAddress = errors.New("no address")
 
+// listens is false for a terminating pod, whose address may swallow packets until the check times out.
+func listens(m database.Member) bool { return m.Address() != "" && m.Pod.DeletionTimestamp == nil }
+
 func (d *driver) checkAll(ctx context.Context, members []database.Member) (rollout.Database, error) {
 	credentials, err := d.Secrets.Credentials(ctx, d.Spec.Connection)
 	if err != nil {
@@ -93,14 +96,14 @@ func (d *driver) checkAll(ctx context.Context, members []database.Member) (rollo
 		}
 	}
 	// If no member passes, the check itself may be what is wrong.
-	if i := slices.IndexFunc(members, func(m database.Member) bool { return m.Address() != "" }); i >= 0 && len(v.absent) == len(members) {
+	if i := slices.IndexFunc(members, listens); i >= 0 && len(v.absent) == len(members) {
 		return nil, fmt.Errorf("no member passes the HTTP check: %s: %w", members[i].Name, results[i])
 	}
 	return v, nil
 }
 
 func (d *driver) check(ctx context.Context, m database.Member, credentials database.Credentials) error {
-	if m.Address() == "" {
+	if !listens(m) {
 		return errNoAddress
 	}
 	scheme := "http://"
