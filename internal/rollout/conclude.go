@@ -112,7 +112,7 @@ func (g *surveyed) stuck(m *member) bool {
 func (g *surveyed) giveUp() *Action {
 	hopeless := first(g.down, g.hopeless)
 	coming := first(g.down, func(m *member) bool {
-		return !m.failing() && m.Phase != Missing && !m.atGate() && (!g.overdue(m) || m.Granted && !g.retry())
+		return !m.failing() && m.Phase != Missing && !m.atGate() && (!g.overdue(m) || m.Granted && !g.retriedInVain())
 	})
 	if hopeless == nil || coming != nil {
 		return nil

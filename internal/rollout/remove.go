@@ -74,7 +74,7 @@ func (g *surveyed) drainObjection(leaving []*member, begun bool) *Action {
 	doing := "drain " + leaving[0].Name
 	down := where(g.down, (*member).staying)
 	if len(down) > 0 && !begun && !g.Lifted[RuleGroupWhole] {
-		worst := first(down, func(m *member) bool { return m.failing() && g.overdue(m) })
+		worst := first(down, g.hopeless)
 		if worst != nil {
 			return blocked(doing, &Objection{Rule: RuleGroupWhole, Reason: g.describe(worst) + "; " + splitAdvice, Final: true})
 		}

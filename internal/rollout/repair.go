@@ -80,7 +80,7 @@ func failBadCommit(g *surveyed) *Action {
 // lost reports whether a replaced member has had its time. One that runs but
 // does not join gets the whole stall timeout, though only once.
 func (g *surveyed) lost(m *member) bool {
-	return g.hopeless(m) || g.retry() && m.Phase != Ready && !m.Joined && g.overdue(m)
+	return g.hopeless(m) || g.retriedInVain() && m.Phase != Ready && !m.Joined && g.overdue(m)
 }
 
 // olderPodsWork reports whether only the commit can explain a crash: the same

@@ -2,7 +2,6 @@ package rollout
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/rackwave/rackwave/internal/group"
@@ -73,15 +72,11 @@ func evictQuiesced(g *surveyed) *Action {
 	if !g.Journal.Quiesced {
 		return nil
 	}
-	var batch []*member
-	for _, name := range slices.Sorted(maps.Keys(g.Journal.Restarting)) {
-		m := g.byName[name]
-		if m == nil || m.UID != g.Journal.Restarting[name] || !m.due() || !m.Joined || !m.rack.Applied {
-			return nil
-		}
-		batch = append(batch, m)
-	}
-	if g.objection(batch) != nil {
+	batch := where(g.members, func(m *member) bool {
+		return m.due() && m.Joined && m.rack.Applied && g.Journal.Restarting[m.Name] == m.UID
+	})
+	slices.Reverse(batch)
+	if len(batch) < len(g.Journal.Restarting) || g.objection(batch) != nil {
 		return nil
 	}
 	return evict(batch)

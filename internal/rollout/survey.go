@@ -98,14 +98,19 @@ func (g *surveyed) overdueSince(t time.Time) bool {
 // hopeless reports whether a failing pod has had its chance under this plan. A
 // new commit may cure it without touching it, so each plan gives it a new one.
 func (g *surveyed) hopeless(m *member) bool {
-	return m.failing() && g.overdue(m) && (g.retry() || g.overdueSince(g.Started))
+	return m.failing() && g.overdue(m) && (g.retriedInVain() || g.overdueSince(g.Started))
 }
 
 func (g *surveyed) anyJoined() bool {
 	return first(g.members, func(m *member) bool { return m.Joined }) != nil
 }
 
-func (g *surveyed) retry() bool { return g.Journal.FailedPlan == g.Plan }
+// retriedInVain reports whether this plan has failed before, and this run has
+// given a cure that came just before it the moment that it needs to show.
+func (g *surveyed) retriedInVain() bool {
+	const moment = 5 * time.Second
+	return g.Journal.FailedPlan == g.Plan && g.Now.Sub(g.Started) >= moment
+}
 
 // describe says why a member is down.
 func (g *surveyed) describe(m *member) string {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/rackwave/rackwave/internal/group"
@@ -71,6 +72,8 @@ type Cluster struct {
 	Database func(rollout.Database) rollout.Database
 
 	uids int
+	// kept holds the members without a place whose volumes still hold data.
+	kept []string
 }
 
 // Running gives a cluster in which the racks are current and whole.
@@ -120,10 +123,11 @@ func (r *Rack) Member(ordinal int) string { return r.Name + "-" + strconv.Itoa(o
 func (c *Cluster) Pod(member string) *Pod {
 	for r := range c.Racks {
 		rack := &c.Racks[r]
-		if len(member) <= len(rack.Name) || member[:len(rack.Name)+1] != rack.Name+"-" {
+		ordinal, inRack := strings.CutPrefix(member, rack.Name+"-")
+		if !inRack {
 			continue
 		}
-		if i, err := strconv.Atoi(member[len(rack.Name)+1:]); err == nil && i < len(rack.Pods) {
+		if i, err := strconv.Atoi(ordinal); err == nil && i < len(rack.Pods) {
 			return &rack.Pods[i]
 		}
 	}
@@ -139,7 +143,7 @@ func (c *Cluster) Apply(template Template) {
 	}
 	rack.Template, rack.Applied = template, template
 	for len(rack.Pods) < template.places() {
-		rack.Pods = append(rack.Pods, Pod{Phase: rollout.Missing})
+		rack.Pods = append(rack.Pods, Pod{Phase: rollout.Missing, HasData: slices.Contains(c.kept, rack.Member(len(rack.Pods)))})
 	}
 }
 
@@ -152,6 +156,9 @@ func (c *Cluster) Advance(rack *Rack, ordinal int) bool {
 	case surplus && ordinal < len(rack.Pods)-1:
 		return false
 	case surplus:
+		if pod.HasData && !pod.Drained {
+			c.kept = append(slices.Clip(c.kept), rack.Member(ordinal))
+		}
 		rack.Pods = rack.Pods[:ordinal]
 		return true
 	case pod.Phase == rollout.Terminating:

@@ -59,7 +59,7 @@ func (c *Cluster) Run(step Step) []Event {
 	step.Started, c.Journal.Quiesced = c.Now, false
 	var events []Event
 	var stall rollout.Stall
-	for {
+	for idle := 0; ; {
 		snapshot := c.Snapshot(step)
 		rollout.Learn(snapshot)
 		action := stall.Bound(snapshot, rollout.Decide(snapshot))
@@ -74,18 +74,21 @@ func (c *Cluster) Run(step Step) []Event {
 			}
 			return events
 		}
-		if !c.Tick() {
-			c.Now = c.Now.Add(pause(step.Commit.Spec, action.Verb))
+		c.Now = c.Now.Add(time.Millisecond)
+		if idle++; c.Tick() {
+			idle = 0
+		} else if action.Verb == rollout.Wait || idle > mostActionsInPlace {
+			c.Now = c.Now.Add(pause(step.Commit.Spec))
 		}
 	}
 }
 
+// mostActionsInPlace is more than any protocol takes before a pod changes.
+const mostActionsInPlace = 8
+
 // pause is long enough to reach any timeout in few rounds, and too short to
 // jump past one of them.
-func pause(spec *group.Spec, after rollout.Verb) time.Duration {
-	if after != rollout.Wait {
-		return time.Millisecond
-	}
+func pause(spec *group.Spec) time.Duration {
 	return min(spec.Timeouts.Broken.Duration, spec.Timeouts.Stall.Duration-spec.SettleTime.Duration) / 3
 }
 

@@ -1,0 +1,110 @@
+package rollout_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/rackwave/rackwave/internal/group"
+	"github.com/rackwave/rackwave/internal/rollout"
+)
+
+func TestABadCommitStopsAtItsFirstBatchAndItsFixLands(t *testing.T) {
+	c := running(2, 2, 2)
+	assert.Equal(t, []string{"a-1"}, fails(t, c, commit("bad", 2, 2, 2), "a-1 did not come back").did(rollout.Evict))
+
+	before := c.Now
+	assert.Empty(t, fails(t, c, commit("bad", 2, 2, 2), "a-1 did not come back").did(rollout.Evict))
+	assert.Less(t, c.Now.Sub(before), commit("").Spec.Timeouts.Broken.Duration/2, "a retry does not wait as long again")
+	assert.Equal(t, "old", c.Rack("b").Revision)
+
+	s := succeeds(t, c, commit("fix", 2, 2, 2))
+	assert.Equal(t, []string{"a-1"}, s.did(rollout.Replace))
+	assert.Len(t, s.did(rollout.Evict), 5)
+}
+
+func TestASecondBadCommitGetsNoFurtherThanTheFirst(t *testing.T) {
+	c := running(1, 1)
+	c.Fate = func(string, string) rollout.Phase { return rollout.Unscheduled }
+	fails(t, c, commit("bad", 1, 1), "a-0 did not come back")
+	fails(t, c, commit("worse", 1, 1), "a-0 did not come back")
+	assert.Equal(t, "old", c.Rack("b").Revision)
+}
+
+func TestAFixReachesABrokenPodInTheLastRack(t *testing.T) {
+	c := running(2, 2, 2)
+	onlyLast := commit("old", 2, 2, 2)
+	onlyLast.ID, onlyLast.Racks[2].Revision = "only the last", "bad"
+	fails(t, c, onlyLast, "c-1 did not come back")
+
+	s := succeeds(t, c, commit("fix", 2, 2, 2))
+	assert.Len(t, s.did(rollout.HandOver), 2)
+	assert.Equal(t, []string{"c-1"}, s.did(rollout.Replace))
+	assert.Equal(t, []string{"a-1", "a-0", "b-1", "b-0", "c-0"}, s.did(rollout.Evict))
+}
+
+func TestANewPodThatCrashesBesideWorkingOnesStopsTheCommit(t *testing.T) {
+	c := running(1, 1)
+	s := fails(t, c, commit("bad", 2, 2), "a-1 is failing, while older pods of its rack work")
+	assert.Empty(t, s.did(rollout.Evict))
+	assert.Equal(t, "old", c.Rack("b").Revision)
+	assert.Equal(t, []string{"a-1"}, succeeds(t, c, commit("old", 1, 1)).did(rollout.Shrink))
+}
+
+// standings is a database that says only who has joined.
+type standings struct {
+	rollout.Silent
+	out map[string]bool
+}
+
+func (s standings) Standing(member string) rollout.Standing {
+	return rollout.Standing{Joined: !s.out[member]}
+}
+
+// verbAfter runs settle on one rack of outdated, running pods that have been in
+// their phases for an hour, and gives its verb once the database has said the same for a while.
+func verbAfter(d time.Duration, db rollout.Database, members ...rollout.Member) rollout.Verb {
+	now := time.Unix(1e6, 0)
+	for i := range members {
+		m := &members[i]
+		m.UID, m.Running, m.Outdated, m.Since = m.Name, true, true, now.Add(-time.Hour)
+	}
+	s := &rollout.Snapshot{
+		Now: now, Started: now.Add(-time.Hour), Spec: commit("").Spec, Plan: "plan", Step: group.StepSettle, Database: db, Journal: &rollout.Journal{},
+		Racks: []rollout.Rack{{Name: "a", Applied: true, Replicas: len(members), Want: len(members), Members: members}},
+	}
+	rollout.Learn(s)
+	s.Now = now.Add(d)
+	rollout.Learn(s)
+	return rollout.Decide(s).Verb
+}
+
+func TestOnlyAPodThatIsSurelyOfNoUseSkipsTheRules(t *testing.T) {
+	up := rollout.Member{Name: "up", Phase: rollout.Ready}
+	x, y := rollout.Member{Name: "x", Phase: rollout.Ready}, rollout.Member{Name: "y", Phase: rollout.Ready}
+	unready := func(m rollout.Member) rollout.Member { m.Phase = rollout.Starting; return m }
+	neverReady := func(m rollout.Member) rollout.Member { m.NeverReady = true; return unready(m) }
+	sidecarCrashes := func(m rollout.Member) rollout.Member { m.Phase = rollout.Crashing; return m }
+	out := func(names ...string) rollout.Database {
+		db := standings{out: map[string]bool{}}
+		for _, name := range names {
+			db.out[name] = true
+		}
+		return db
+	}
+	for name, c := range map[string]struct{ got, want rollout.Verb }{
+		"unready and out":                          {verbAfter(time.Minute, out("x", "y"), unready(x), unready(y)), rollout.Replace},
+		"unready, and out for a moment":            {verbAfter(time.Second, out("x", "y"), unready(x), unready(y)), rollout.Wait},
+		"unready but joined":                       {verbAfter(time.Minute, out(), unready(x), unready(y)), rollout.Wait},
+		"joined beside a crashing sidecar":         {verbAfter(time.Minute, out(), sidecarCrashes(x), sidecarCrashes(y)), rollout.Fail},
+		"ready and out, within the budget":         {verbAfter(time.Minute, out("x"), x, up), rollout.Replace},
+		"ready, and out for a moment":              {verbAfter(time.Second, out("x"), x, up), rollout.Wait},
+		"ready and out, past the budget":           {verbAfter(time.Minute, out("x", "y"), x, y, up), rollout.Wait},
+		"unready, and the database is unreachable": {verbAfter(time.Minute, nil, unready(x), unready(y)), rollout.Wait},
+		"unreachable, and nothing ever started":    {verbAfter(time.Minute, nil, neverReady(x), neverReady(y)), rollout.Replace},
+		"unreachable, and another pod serves":      {verbAfter(time.Minute, nil, neverReady(x), up), rollout.Wait},
+	} {
+		assert.Equal(t, c.want, c.got, name)
+	}
+}
