@@ -29,7 +29,8 @@ type State struct {
 	// Applied is set once the cluster shows the rack's hash.
 	Applied  bool
 	Finished bool
-	// Reason says what is awaited. It changes only when something moves.
+	// Reason says what is awaited. It changes only when something moves, and
+	// leaves naming the rack to the caller.
 	Reason string
 }
 
@@ -41,7 +42,7 @@ func Observe(ctx context.Context, clients Clients, rack group.Rack) (State, erro
 	}
 	resource, err := resources.Get(ctx, rack.Name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) || err == nil && resource.GetAnnotations()[group.AnnotationHash] != rack.Hash {
-		return State{Reason: rack.Ref() + " has not been applied"}, nil
+		return State{Reason: "it has not been applied"}, nil
 	}
 	if err != nil {
 		return State{}, err
@@ -51,9 +52,9 @@ func Observe(ctx context.Context, clients Clients, rack group.Rack) (State, erro
 		return State{}, err
 	}
 	if reason := seen.unfinished(time.Now()); reason != "" {
-		return State{Applied: true, Reason: rack.Ref() + ": " + reason}, nil
+		return State{Applied: true, Reason: reason}, nil
 	}
-	return State{Applied: true, Finished: true, Reason: "the operator has finished with " + rack.Ref()}, nil
+	return State{Applied: true, Finished: true, Reason: "the operator has finished"}, nil
 }
 
 func (c Clients) resources(rack group.Rack) (dynamic.ResourceInterface, error) {

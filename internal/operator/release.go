@@ -34,14 +34,14 @@ func Release(ctx context.Context, clients Clients, plan *group.Plan, rack group.
 		return State{}, err
 	}
 	if err != nil || !initialized(live) {
-		return State{Applied: true, Finished: true, Reason: rack.Ref() + " has never started, so there is nothing to stage"}, nil
+		return State{Applied: true, Finished: true, Reason: "it has never started, so there is nothing to stage"}, nil
 	}
 
 	state, err := (&release{clients, resources, live}).step(ctx, wanted)
 	if apierrors.IsConflict(err) {
 		state, err = State{Reason: "the resource changed while it was being read"}, nil
 	}
-	state.Applied, state.Reason = true, rack.Ref()+": "+state.Reason
+	state.Applied = true
 	return state, err
 }
 

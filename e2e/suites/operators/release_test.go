@@ -21,8 +21,13 @@ func startLogs(t *testing.T, release string, options lab.ArgoOptions) (*lab.Env,
 	env := prepare(t, standin.OpenSearch, "logs.yaml", "OpenSearchCluster/logs")
 	env.Timeout = 10 * time.Minute
 	env.Repo.Replace(groupFile, "releasePools: false", "releasePools: "+release)
+	if len(options.SyncOptions) > 0 {
+		// Under server-side apply, Argo CD takes a default inside a list for a difference.
+		env.Repo.Replace(resourcesFile, "replicas: 1\n", "replicas: 1\n      diskSize: 30Gi\n")
+	}
 	app := env.Argo("app", options)
 	require.NoError(t, app.Push("Start").Err())
+	require.Equal(t, "Synced", app.Refresh().Sync.Status)
 	return env, app
 }
 
@@ -110,7 +115,8 @@ func TestReleaseOfABadSettingStopsAtTheFirstPool(t *testing.T) {
 	env, app := startLogs(t, "true", lab.ArgoOptions{})
 	observer := env.Observe()
 	env.Repo.Replace(resourcesFile, "old.setting", "TOYDB_CRASH")
-	require.ErrorContains(t, app.Push("Break").Err(), "logs-data-a-0 is not ready")
+	require.Error(t, app.Push("Break").Err())
+	assert.Contains(t, env.Kubectl("get", "events", "--field-selector=type=Warning"), "logs-data-a-0 is not ready")
 	assert.Equal(t, []string{"logs-data-a-0"}, observer.Report().Order())
 
 	env.Repo.Replace(resourcesFile, "TOYDB_CRASH", "old.setting")

@@ -40,14 +40,14 @@ func (ns *namespace) applyStatefulSet(p pool, strategy appsv1.StatefulSetUpdateS
 		WithSelector(meta.LabelSelector().WithMatchLabels(p.labels)).
 		WithPodManagementPolicy(appsv1.ParallelPodManagement).
 		WithUpdateStrategy(apps.StatefulSetUpdateStrategy().WithType(strategy))
-	set := apps.StatefulSet(p.name, ns.Namespace).WithLabels(p.labels).WithSpec(spec)
+	set := apps.StatefulSet(p.name, ns.Namespace).WithLabels(p.labels).WithOwnerReferences(ns.owner).WithSpec(spec)
 	return ns.Client.AppsV1().StatefulSets(ns.Namespace).Apply(ns.ctx, set, applyOptions)
 }
 
 func (ns *namespace) applyDeployment(p pool) error {
 	spec := apps.DeploymentSpec().WithReplicas(p.replicas).WithTemplate(p.template()).
 		WithSelector(meta.LabelSelector().WithMatchLabels(p.labels))
-	deployment := apps.Deployment(p.name, ns.Namespace).WithLabels(p.labels).WithSpec(spec)
+	deployment := apps.Deployment(p.name, ns.Namespace).WithLabels(p.labels).WithOwnerReferences(ns.owner).WithSpec(spec)
 	_, err := ns.Client.AppsV1().Deployments(ns.Namespace).Apply(ns.ctx, deployment, applyOptions)
 	return err
 }

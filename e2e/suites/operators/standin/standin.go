@@ -19,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	meta "k8s.io/client-go/applyconfigurations/meta/v1"
 
 	"github.com/rackwave/rackwave/e2e/lab"
 )
@@ -61,7 +62,9 @@ func (o Operator) Run(env *lab.Env) {
 
 type namespace struct {
 	*lab.Env
-	ctx       context.Context
+	ctx context.Context
+	// owner is the resource in hand. Argo CD would prune a workload that had its label and no owner.
+	owner     *meta.OwnerReferenceApplyConfiguration
 	noticed   map[string]*unstructured.Unstructured
 	changedAt map[string]time.Time
 }
@@ -74,6 +77,8 @@ func (o Operator) pass(ns *namespace) error {
 	}
 	var problems []error
 	for _, resource := range list.Items {
+		ns.owner = meta.OwnerReference().WithAPIVersion(resource.GetAPIVersion()).WithKind(resource.GetKind()).
+			WithName(resource.GetName()).WithUID(resource.GetUID()).WithController(true)
 		status, err := o.reconcile(ns, ns.notice(&resource))
 		if err == nil && status != nil {
 			patch, _ := json.Marshal(map[string]any{"status": status})
