@@ -8,8 +8,12 @@ import (
 	"time"
 
 	goredis "github.com/redis/go-redis/v9"
+	"github.com/redis/go-redis/v9/logging"
 	"github.com/stretchr/testify/require"
 )
+
+// go-redis would log every failed dial of a restart.
+func init() { logging.Disable() }
 
 // Client writes and reads without a break, wherever the Sentinels send it.
 type Client struct {

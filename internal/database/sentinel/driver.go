@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -20,6 +21,9 @@ type driver struct {
 	redisPort, sentinelPort port
 	// copied is the furthest that each replica's first copy has come, by run ID.
 	copied map[string]int64
+	// failure is why the last failover failed, at failedAt.
+	failure  error
+	failedAt time.Time
 }
 
 // New makes the driver of a redis-sentinel group.

@@ -1,6 +1,7 @@
 package sentinel
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,7 +18,9 @@ const (
 	pauseLength      = 60 * time.Second
 	catchUpTimeout   = 5 * time.Second
 	promotionTimeout = 20 * time.Second
-	pollInterval     = 50 * time.Millisecond
+	// retryDelay keeps a failover that fails each time from pausing writes without a break.
+	retryDelay   = 30 * time.Second
+	pollInterval = 50 * time.Millisecond
 )
 
 // failOver moves the primary's role to a replica without losing a write that
@@ -27,15 +30,17 @@ func (d *driver) failOver(ctx context.Context, primary *member) error {
 	if done, err := d.conclude(ctx, primary); done || err != nil {
 		return err
 	}
+	if time.Since(d.failedAt) < retryDelay {
+		return d.failure
+	}
 	startErr := d.startFailover(ctx, primary)
 	done, err := d.conclude(ctx, primary)
-	if err := errors.Join(startErr, err); err != nil {
-		return fmt.Errorf("failing over from %s: %w", primary.name, err)
+	if err = errors.Join(startErr, err); err == nil && done {
+		return nil
 	}
-	if !done {
-		return fmt.Errorf("the Sentinels gave up the failover from %s; see their logs", primary.name)
-	}
-	return nil
+	err = cmp.Or(err, errors.New("the Sentinels gave it up; see their logs"))
+	d.failure, d.failedAt = fmt.Errorf("failing over from %s: %w", primary.name, err), time.Now()
+	return d.failure
 }
 
 // conclude ends what the journal holds, and reports whether the primary is now a replica.

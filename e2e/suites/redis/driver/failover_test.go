@@ -88,6 +88,10 @@ func TestFailoverIsGivenUpWhenAReplicaStopsKeepingUp(t *testing.T) {
 	})
 	require.ErrorContains(t, h.Quiesce(t.Context(), []string{"redis-0"}), "replica redis-1 did not catch up")
 	h.assertNothingLeft()
+
+	h.must("redis-1", redisPort, "CLIENT", "UNPAUSE")
+	h.awaitRestart("redis-0")
+	require.Error(t, h.Quiesce(t.Context(), []string{"redis-0"}), "the clients get a rest before the next pause")
 	assert.Equal(t, "redis-0", h.primary().name)
 	assert.Zero(t, client.Stop().Lost)
 }
