@@ -269,3 +269,12 @@ func failoverTarget(v *view, c change) rollout.Objection {
 	}
 	return pass
 }
+
+// Rules names every rule that the driver can object with.
+func Rules() []string {
+	names := make([]string, len(changeRules))
+	for i, r := range changeRules {
+		names[i] = r.name
+	}
+	return names
+}

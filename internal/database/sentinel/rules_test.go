@@ -197,7 +197,7 @@ func TestCopyThatStartsOverIsNoProgress(t *testing.T) {
 func TestEveryRuleIsDocumented(t *testing.T) {
 	page, err := os.ReadFile("../../../docs/redis.md")
 	require.NoError(t, err)
-	for _, r := range changeRules {
-		assert.Contains(t, string(page), "| `"+r.name+"` |")
+	for _, name := range Rules() {
+		assert.Contains(t, string(page), "| `"+name+"` |")
 	}
 }
