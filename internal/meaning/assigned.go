@@ -35,6 +35,8 @@ var assigned = map[string][][]string{
 	},
 	"Job": {
 		{"spec", "selector"},
+		// A Job without labels gets those of its pods.
+		{"metadata", "labels", "batch.kubernetes.io/*"}, {"metadata", "labels", "controller-uid"}, {"metadata", "labels", "job-name"},
 		{"spec", "template", "metadata", "labels", "batch.kubernetes.io/*"},
 		{"spec", "template", "metadata", "labels", "controller-uid"},
 		{"spec", "template", "metadata", "labels", "job-name"},
