@@ -147,6 +147,9 @@ func (c *Cluster) startControlPlane(ctx context.Context) error {
 }
 
 func (c *Cluster) startAPIServer(ctx context.Context) (err error) {
+	if err := os.WriteFile(c.path(auditPolicyFile), auditPolicy, 0o644); err != nil {
+		return err
+	}
 	c.apiServer, err = c.Daemon("kube-apiserver", nil, "kube-apiserver",
 		"--etcd-servers=http://127.0.0.1:2379", "--bind-address="+sandbox.Gateway, "--advertise-address="+sandbox.Gateway,
 		"--secure-port="+apiPort, "--tls-cert-file="+certFile, "--tls-private-key-file="+keyFile,
@@ -156,6 +159,7 @@ func (c *Cluster) startAPIServer(ctx context.Context) (err error) {
 		"--service-account-key-file="+keyFile, "--service-account-signing-key-file="+keyFile,
 		"--enable-admission-plugins=PodNodeSelector", "--disable-admission-plugins=TaintNodesByCondition",
 		"--enable-priority-and-fairness=false", "--allow-privileged", "--profiling=false",
+		"--audit-policy-file="+c.path(auditPolicyFile), "--audit-log-path="+c.auditLog(),
 		// It needs progress notifications that etcd 3.4 lacks.
 		"--feature-gates=SizeBasedListCostEstimate=false")
 	if err != nil {
