@@ -26,12 +26,30 @@ var (
 	lostData          = rule{name: "lost-disk", reason: memberIsNew, final: true}
 )
 
+// The first objection is the one that a user sees, so a final rule leads its list.
+var (
+	restRules    = []rule{ringUp, ringSteady, oneSchema}
+	restartRules = slices.Concat(restRules, []rule{sharedReplicas})
+	removeRules  = slices.Concat([]rule{replicationFactor}, restRules)
+	joinRules    = slices.Concat([]rule{lostData}, restRules)
+)
+
+// Rules names every rule that the driver can object with.
+func Rules() []string {
+	var names []string
+	for _, rule := range slices.Concat(restartRules, removeRules, joinRules) {
+		names = append(names, rule.name)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
 func (r *ring) MayRestart(members []string) []rollout.Objection {
-	return r.object(members, ringUp, ringSteady, oneSchema, sharedReplicas)
+	return r.object(members, restartRules)
 }
 
 func (r *ring) MayRemove(members []string) []rollout.Objection {
-	return r.object(members, replicationFactor, ringUp, ringSteady, oneSchema)
+	return r.object(members, removeRules)
 }
 
 // MayJoin leaves a ring in which nothing runs to the policy, which knows
@@ -40,14 +58,14 @@ func (r *ring) MayJoin(name string) []rollout.Objection {
 	if !slices.ContainsFunc(r.members, (*member).running) {
 		return nil
 	}
-	return r.object([]string{name}, lostData, ringUp, ringSteady, oneSchema)
+	return r.object([]string{name}, joinRules)
 }
 
 func (r *ring) Recovered() []rollout.Objection {
-	return r.object(nil, ringUp, ringSteady, oneSchema)
+	return r.object(nil, restRules)
 }
 
-func (r *ring) object(names []string, rules ...rule) []rollout.Objection {
+func (r *ring) object(names []string, rules []rule) []rollout.Objection {
 	var subjects []*member
 	for _, name := range names {
 		subjects = append(subjects, r.member(name))
