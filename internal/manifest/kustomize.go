@@ -10,6 +10,7 @@ import (
 
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/resmap"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
@@ -24,9 +25,6 @@ func findKustomization(folder string) string {
 	return find(folder, konfig.RecognizedKustomizationFileNames()...)
 }
 
-// building serialises builds, since kustomize keeps its schema in a global.
-var building sync.Mutex
-
 func (l *loader) kustomization(path string) ([]*Object, error) {
 	// An absolute path cannot be mistaken for a git URL.
 	folder, err := resolve(filepath.Dir(path))
@@ -34,9 +32,7 @@ func (l *loader) kustomization(path string) ([]*Object, error) {
 		return nil, err
 	}
 	files := &kustomizeFiles{FileSystem: filesys.MakeFsOnDisk(), loader: l, top: folder, shownAs: filepath.Dir(path)}
-	building.Lock()
-	defer building.Unlock()
-	built, err := krusty.MakeKustomizer(l.kustomizeOptions()).Run(files, folder)
+	built, err := build(l.kustomizeOptions(), files, folder)
 	if err != nil || files.refusal != nil {
 		return nil, cmp.Or(files.refusal, files.syntaxError(), fmt.Errorf("%s: %w", path, err))
 	}
@@ -57,6 +53,21 @@ func (l *loader) kustomization(path string) ([]*Object, error) {
 		}
 	}
 	return p.objects, nil
+}
+
+// building serialises builds, since kustomize keeps its schema in a global.
+var building sync.Mutex
+
+func build(options *krusty.Options, files filesys.FileSystem, folder string) (built resmap.ResMap, err error) {
+	building.Lock()
+	defer building.Unlock()
+	// Kustomize panics on some bad input, such as a comma in a generator's name.
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("kustomize cannot build it: %v", cause)
+		}
+	}()
+	return krusty.MakeKustomizer(options).Run(files, folder)
 }
 
 func (l *loader) kustomizeOptions() *krusty.Options {

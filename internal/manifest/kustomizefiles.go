@@ -93,7 +93,7 @@ func (f *kustomizeFiles) readFile(path string) ([]byte, error) {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 		return text, nil
-	case hasManifestExtension(path) && bytes.Contains(text, []byte("apiVersion")):
+	case isGroupFile(path), hasManifestExtension(path) && bytes.Contains(text, []byte("apiVersion")):
 		return f.manifestFile(name, text)
 	}
 	// A generator's input must keep its bytes.
@@ -111,7 +111,7 @@ func (f *kustomizeFiles) fenceFor(folder string) fence {
 
 func (f *kustomizeFiles) manifestFile(name string, text []byte) ([]byte, error) {
 	f.read = append(f.read, readFile{name, text})
-	if !bytes.Contains(text, []byte(group.Kind)) {
+	if !isGroupFile(name) && !bytes.Contains(text, []byte(group.Kind)) {
 		return text, nil
 	}
 	objects, err := Parse(name, text)

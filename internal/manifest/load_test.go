@@ -156,3 +156,16 @@ func TestWithoutARepositoryAFolderIsItsOwnLimit(t *testing.T) {
 		assert.Regexp(t, "leads outside|not in or below", err)
 	}
 }
+
+func TestAnEmptiedGroupFileIsRefused(t *testing.T) {
+	for _, files := range []map[string]string{{}, {"kustomization.yaml": "resources: [r.yaml]"}} {
+		files["r.yaml"], files["rackwave.yaml"] = rack, ""
+		_, err := Load(t.Context(), tree(t, files), Options{})
+		assert.ErrorContains(t, err, "rackwave.yaml holds no RolloutGroup")
+	}
+}
+
+func TestAPanicInKustomizeIsAnError(t *testing.T) {
+	_, err := Load(t.Context(), tree(t, map[string]string{"kustomization.yaml": "configMapGenerator: [{name: 'a,b'}]"}), Options{})
+	assert.ErrorContains(t, err, "kustomization.yaml: kustomize cannot build it")
+}

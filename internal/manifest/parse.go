@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"strings"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
@@ -31,10 +32,13 @@ type parser struct {
 }
 
 // Text decodes a file that may start with a UTF-8 or UTF-16 byte-order mark.
+// Every line of the result ends in a line feed, wherever YAML sees a break.
 func Text(data []byte) ([]byte, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), data)
-	return text, err
+	return []byte(loneReturns.Replace(string(text))), err
 }
+
+var loneReturns = strings.NewReplacer("\r\n", "\r\n", "\r", "\n")
 
 func (p *parser) parse(data []byte) ([]*Object, error) {
 	text, err := Text(data)
@@ -45,6 +49,9 @@ func (p *parser) parse(data []byte) ([]*Object, error) {
 		if err := p.parseDocument(d); err != nil {
 			return nil, err
 		}
+	}
+	if isGroupFile(p.name) && !slices.ContainsFunc(p.objects, (*Object).IsGroup) {
+		return nil, fmt.Errorf("%s holds no RolloutGroup, so its racks would restart together: restore it, or delete the file", p.name)
 	}
 	return p.objects, nil
 }

@@ -34,6 +34,7 @@ func TestFilesAsPeopleSaveThemMeanTheSame(t *testing.T) {
 	for name, text := range map[string]string{
 		"clean":                        clean,
 		"CRLF":                         windows,
+		"CR":                           strings.ReplaceAll(clean, "\n", "\r"),
 		"byte-order mark":              "\ufeff" + clean,
 		"UTF-16 from PowerShell":       utf16(t, unicode.LittleEndian, windows),
 		"UTF-16, big-endian":           utf16(t, unicode.BigEndian, clean),

@@ -2,6 +2,7 @@ package steps
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"slices"
 	"strings"
@@ -68,6 +69,9 @@ func ParseGroup(o *manifest.Object) (*group.RolloutGroup, error) {
 		return nil, o.Errorf("%w", err)
 	}
 	parsed, err := group.Parse(document)
+	if _, mistyped := errors.AsType[*json.UnmarshalTypeError](err); mistyped {
+		err = cmp.Or(o.Decode(new(group.RolloutGroup)), err)
+	}
 	if err != nil {
 		return nil, o.Errorf("%w", err)
 	}
