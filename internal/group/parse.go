@@ -3,6 +3,7 @@ package group
 import (
 	"errors"
 	"maps"
+	"net/url"
 	"path"
 	"regexp"
 	"slices"
@@ -118,8 +119,10 @@ func (s *Spec) validateDatabase(at *field.Path) field.ErrorList {
 	if s.HTTPCheck != nil && s.Connection.Port == 0 {
 		problems = append(problems, field.Required(at.Child("connection", "port"), "httpCheck needs a port"))
 	}
-	if s.HTTPCheck != nil && !strings.HasPrefix(s.HTTPCheck.Path, "/") {
-		problems = append(problems, field.Invalid(at.Child("httpCheck", "path"), s.HTTPCheck.Path, "must start with /"))
+	if s.HTTPCheck != nil {
+		if _, err := url.ParseRequestURI(s.HTTPCheck.Path); err != nil || !strings.HasPrefix(s.HTTPCheck.Path, "/") {
+			problems = append(problems, field.Invalid(at.Child("httpCheck", "path"), s.HTTPCheck.Path, "must start with / and be a valid URL path"))
+		}
 	}
 	if s.JoinGate != nil && !path.IsAbs(s.JoinGate.DataPath) {
 		problems = append(problems, field.Invalid(at.Child("joinGate", "dataPath"), s.JoinGate.DataPath, "must be the absolute path of the data folder"))

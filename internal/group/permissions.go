@@ -25,9 +25,10 @@ func (p *Plan) Rules(engine Engine, jobs []string) []rbacv1.PolicyRule {
 	allow("", "events", nil, "create")
 	if engine == Flux {
 		allow("batch", "jobs", nil, "list", "delete")
-	} else {
-		allow("batch", "jobs", append(slices.Clip(jobs), CleanupJobName(p.Group)), "list", "patch")
+		// Only a cleanup has a deadline to extend.
+		jobs = nil
 	}
+	allow("batch", "jobs", append(slices.Clip(jobs), CleanupJobName(p.Group)), "list", "patch")
 
 	sets, deployments := p.Names(StatefulSet), p.Names(Deployment)
 	if len(sets)+len(deployments) == 0 {

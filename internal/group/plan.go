@@ -54,11 +54,12 @@ type Rack struct {
 }
 
 // Fixed holds the fields of a StatefulSet, besides the selector, that
-// Kubernetes will not update in place.
+// Kubernetes will not update in place, or not without dropping members.
 type Fixed struct {
 	ServiceName          string                         `json:"serviceName,omitempty"`
 	PodManagementPolicy  appsv1.PodManagementPolicyType `json:"podManagementPolicy,omitempty"`
 	RevisionHistoryLimit *int32                         `json:"revisionHistoryLimit,omitempty"`
+	Ordinals             *appsv1.StatefulSetOrdinals    `json:"ordinals,omitempty"`
 	VolumeClaimTemplates []corev1.PersistentVolumeClaim `json:"volumeClaimTemplates,omitempty"`
 }
 
@@ -102,6 +103,9 @@ func DecodePlan(text string) (*Plan, error) {
 		return nil, fmt.Errorf("the plan has format version %d and this release reads version %d: run the release that rendered it", p.Version, PlanVersion)
 	}
 	p.Spec.SetDefaults()
+	if _, known := defaultPorts[p.Spec.Database]; !known {
+		return nil, fmt.Errorf("this release has no driver for the plan's database %q: run the release that rendered it", p.Spec.Database)
+	}
 	return &p, nil
 }
 

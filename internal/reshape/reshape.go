@@ -50,6 +50,9 @@ func Compare(live *appsv1.StatefulSet, want *group.Rack, claims map[string]*core
 	if spec.ServiceName != fixed.ServiceName {
 		c.refuse("spec.serviceName cannot change from %q to %q: revert it, or %s", spec.ServiceName, fixed.ServiceName, newRackAdvice)
 	}
+	if firstOrdinal(spec.Ordinals) != firstOrdinal(fixed.Ordinals) {
+		c.refuse("changing spec.ordinals.start would remove members with their data: revert it, or %s", newRackAdvice)
+	}
 	if cmp.Or(spec.PodManagementPolicy, appsv1.OrderedReadyPodManagement) != cmp.Or(fixed.PodManagementPolicy, appsv1.OrderedReadyPodManagement) {
 		c.Recreate = append(c.Recreate, "spec.podManagementPolicy")
 	}
@@ -134,10 +137,11 @@ func Size(claim *corev1.PersistentVolumeClaim) resource.Quantity {
 
 // MemberName names the pod in a StatefulSet's i-th place.
 func MemberName(set *appsv1.StatefulSet, i int) string {
-	if set.Spec.Ordinals != nil {
-		i += int(set.Spec.Ordinals.Start)
-	}
-	return set.Name + "-" + strconv.Itoa(i)
+	return set.Name + "-" + strconv.Itoa(firstOrdinal(set.Spec.Ordinals)+i)
+}
+
+func firstOrdinal(ordinals *appsv1.StatefulSetOrdinals) int {
+	return int(ptr.Deref(ordinals, appsv1.StatefulSetOrdinals{}).Start)
 }
 
 // ClaimName names the claim that a template makes for a member.
