@@ -5,7 +5,6 @@ package search
 import (
 	"embed"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 
@@ -26,7 +25,6 @@ const (
 // server is an installed distribution.
 type server struct {
 	product string
-	// home holds the distribution, and the archive of its classes.
 	home, javaHome string
 }
 
@@ -50,7 +48,10 @@ func OpenSearchImages() (kubelet.Images, error) {
 		if err := os.Link(filepath.Join(from, "agent", bootstrap), filepath.Join(dir, "lib", bootstrap)); err != nil {
 			return err
 		}
-		return s.finish()
+		if err := s.configure(); err != nil {
+			return err
+		}
+		return s.train()
 	})
 	if err != nil {
 		return nil, err
@@ -73,7 +74,7 @@ func ElasticsearchImages(versions ...string) (kubelet.Images, error) {
 			if err := unpackElasticsearch(java, version, dir); err != nil {
 				return err
 			}
-			return s.finish()
+			return s.configure()
 		})
 		if err != nil {
 			return nil, err
@@ -104,21 +105,15 @@ func unpackElasticsearch(java, version, dir string) error {
 	return os.Rename(filepath.Join(scratch, "elasticsearch-"+version), dir)
 }
 
-// finish gives the distribution the lab's configuration, and trains it.
-func (s server) finish() error {
+// configure gives the distribution the lab's configuration.
+func (s server) configure() error {
 	config := filepath.Join(s.home, "config")
 	errs := []error{os.MkdirAll(config, 0o755), os.MkdirAll(filepath.Join(s.home, "plugins"), 0o755), os.MkdirAll(filepath.Join(s.home, "bin"), 0o755)}
 	for _, name := range []string{"jvm.options", "log4j2.properties"} {
 		content, err := files.ReadFile("images/" + name)
 		errs = append(errs, err, os.WriteFile(filepath.Join(config, name), content, 0o644))
 	}
-	if err := errors.Join(errs...); err != nil {
-		return err
-	}
-	if err := s.train(); err != nil {
-		return fmt.Errorf("training run: %w", err)
-	}
-	return nil
+	return errors.Join(errs...)
 }
 
 func (s server) script() (string, error) {

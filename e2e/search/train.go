@@ -15,8 +15,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 )
 
-// train runs the server once, so that the JVM archives the classes that it
-// loads. That halves the time of every later start.
+// train runs OpenSearch once, so that the JVM archives the classes that it loads,
+// which shortens every later start. Elasticsearch patches the JDK's own classes,
+// and so can use no archive.
 func (s server) train() error {
 	state, err := os.MkdirTemp("", "rackwave-training-")
 	if err != nil {
@@ -48,7 +49,7 @@ func (s server) train() error {
 	_ = cmd.Process.Signal(syscall.SIGTERM)
 	<-running.Done()
 	if _, missing := os.Stat(s.classArchive()); err != nil || missing != nil {
-		return fmt.Errorf("%w\n%s", errors.Join(err, missing), &output)
+		return fmt.Errorf("training run: %w\n%s", errors.Join(err, missing), &output)
 	}
 	return nil
 }
@@ -59,14 +60,11 @@ func (s server) trainingCommand(state, port string) (*exec.Cmd, error) {
 		return nil, err
 	}
 	settings := []string{"-Enode.name=training", "-Ediscovery.type=single-node", "-Enetwork.host=127.0.0.1", "-Ehttp.port=" + port, "-Etransport.port=0"}
-	if s.product == "elasticsearch" {
-		settings = append(settings, "-Expack.security.enabled=false")
-	}
 	cmd := exec.Command("sh", append([]string{"-c", script, "sh"}, settings...)...)
 	cmd.Dir = state
 	cmd.Env = append(os.Environ(), "LAB_HOME="+s.home, "LAB_JAVA_HOME="+s.javaHome, "LAB_STATE="+state,
 		"LAB_CLASS_ARCHIVE=-XX:ArchiveClassesAtExit="+s.classArchive())
-	// The servers refuse to run as root, and another user may be unable to reach the cache.
+	// The server refuses to run as root, and another user may be unable to reach the cache.
 	cmd.SysProcAttr = &syscall.SysProcAttr{
 		Cloneflags:  syscall.CLONE_NEWUSER,
 		UidMappings: []syscall.SysProcIDMap{{ContainerID: 1000, HostID: os.Getuid(), Size: 1}},
