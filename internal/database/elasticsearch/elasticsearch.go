@@ -16,3 +16,6 @@ func New(config database.Config) database.Driver {
 		Tiers: []string{"data_frozen", "data_cold", "data_warm", "data_hot", "data_content", "data"},
 	})
 }
+
+// Rules names every rule that the driver can object with.
+func Rules() []string { return search.Rules() }

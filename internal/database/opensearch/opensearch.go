@@ -10,3 +10,6 @@ import (
 func New(config database.Config) database.Driver {
 	return search.New(config, search.Product{Manager: "cluster manager"})
 }
+
+// Rules names every rule that the driver can object with.
+func Rules() []string { return search.Rules() }

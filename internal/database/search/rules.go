@@ -30,29 +30,49 @@ var (
 	room         = rule{name: "room", check: (*view).leavesNoRoom, lasting: true}
 )
 
+// electedManager objects alone, since nothing else can be read without a manager.
+const electedManager = "elected-manager"
+
+// The rules for each question, in the order in which their reasons are given.
+var (
+	restartRules   = []rule{oneCluster, clusterRed, recovery, allocationOn, lastCopy, quorum, lastOfRole}
+	removalRules   = []rule{oneCluster, clusterRed, lastManager, room}
+	recoveredRules = []rule{oneCluster, clusterRed, recovery}
+)
+
+// Rules names every rule that can object.
+func Rules() []string {
+	names := []string{electedManager}
+	for _, r := range slices.Concat(restartRules, removalRules, recoveredRules) {
+		names = append(names, r.name)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
 // MayRestart implements rollout.Database. No rule refuses a single member for
 // a lack of redundancy that the cluster was built with.
 func (v *view) MayRestart(members []string) []rollout.Objection {
-	return v.judge(members, oneCluster, clusterRed, recovery, allocationOn, lastCopy, quorum, lastOfRole)
+	return v.judge(members, restartRules)
 }
 
 // MayRemove implements rollout.Database.
 func (v *view) MayRemove(members []string) []rollout.Objection {
-	return v.judge(members, oneCluster, clusterRed, lastManager, room)
+	return v.judge(members, removalRules)
 }
 
 // Recovered implements rollout.Database.
 func (v *view) Recovered() []rollout.Objection {
-	return v.judge(nil, oneCluster, clusterRed, recovery)
+	return v.judge(nil, recoveredRules)
 }
 
 // MayJoin never objects: any number of nodes may join at once.
 func (v *view) MayJoin(string) []rollout.Objection { return nil }
 
-func (v *view) judge(members []string, rules ...rule) []rollout.Objection {
+func (v *view) judge(members []string, rules []rule) []rollout.Objection {
 	if v.manager == "" {
 		return []rollout.Objection{{
-			Rule:   "elected-manager",
+			Rule:   electedManager,
 			Reason: fmt.Sprintf("the cluster has no elected %s: start a majority of the nodes that vote for one", v.product.Manager),
 		}}
 	}

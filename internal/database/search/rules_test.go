@@ -2,11 +2,14 @@ package search
 
 import (
 	"cmp"
+	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 // cluster makes a green view. Each node is "name role role", its ID is its
@@ -140,4 +143,14 @@ func TestRanks(t *testing.T) {
 
 	v.nodes["cold"].Version = "8.19.10"
 	assert.Equal(t, []string{"warm", "hot", "ingest", "voter", "elected", "cold"}, order(), "a second commit in mid-upgrade")
+}
+
+func TestTheManualListsEveryRule(t *testing.T) {
+	manual, err := os.ReadFile("../../../docs/opensearch.md")
+	require.NoError(t, err)
+	var listed []string
+	for _, row := range regexp.MustCompile("(?m)^\\| `([a-z-]+)` \\|").FindAllStringSubmatch(string(manual), -1) {
+		listed = append(listed, row[1])
+	}
+	assert.ElementsMatch(t, Rules(), listed)
 }
