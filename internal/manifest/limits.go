@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"io"
 	"regexp"
@@ -13,8 +14,9 @@ import (
 const (
 	// MaxBytes bounds everything that a source reads.
 	MaxBytes = 64 << 20
-	// MaxDocumentValues bounds one document, and MaxValues the source. A parse
-	// tree of short values is hundreds of times the size of its text.
+	// These bound one object, one YAML document and the source. In memory, short
+	// values take hundreds of times the size of their text.
+	MaxObjectValues   = 200_000
 	MaxDocumentValues = 1_000_000
 	MaxValues         = 4_000_000
 	// MaxAliasBytes bounds what aliases add to a source.
@@ -22,8 +24,6 @@ const (
 	MaxDepth      = 200
 	MaxObjects    = 50_000
 )
-
-var errTooDeep = fmt.Errorf("the document is nested more than %d levels deep", MaxDepth)
 
 // allowance counts what a source has used of the limits.
 type allowance struct {
@@ -38,7 +38,14 @@ func (a *allowance) read(r io.Reader) ([]byte, error) {
 	return data, err
 }
 
-func (a *allowance) countObject() error {
+func (a *allowance) countObject(o *Object) error {
+	values, depth := sizeOf(o.Object)
+	if depth > MaxDepth {
+		return fmt.Errorf("%s is nested more than %d levels deep", o.Ref(), MaxDepth)
+	}
+	if values > MaxObjectValues {
+		return fmt.Errorf("%s has more than %d values", o.Ref(), MaxObjectValues)
+	}
 	if a.objects++; a.objects > MaxObjects {
 		return fmt.Errorf("the source has more than %d objects: split it into several applications", MaxObjects)
 	}
@@ -55,7 +62,7 @@ func (a *allowance) checkYAML(text []byte) error {
 	for _, separator := range []string{",", ":", "[", "{", "- ", "-\n", "-\r", "-\t", "?"} {
 		values += bytes.Count(text, []byte(separator))
 	}
-	if values > MaxDocumentValues {
+	if values > MaxDocumentValues && !json.Valid(text) {
 		return fmt.Errorf("the document may hold more than %d values: give each object a document of its own", MaxDocumentValues)
 	}
 	if a.values += values; a.values > MaxValues {
@@ -93,20 +100,20 @@ func (a *allowance) measure(node *yaml.Node, anchored map[*yaml.Node]int) int {
 	return size
 }
 
-func tooDeep(value any, levels int) bool {
+func sizeOf(value any) (values, depth int) {
+	add := func(child any) {
+		childValues, childDepth := sizeOf(child)
+		values, depth = values+childValues, max(depth, childDepth+1)
+	}
 	switch value := value.(type) {
 	case map[string]any:
 		for _, child := range value {
-			if levels == 0 || tooDeep(child, levels-1) {
-				return true
-			}
+			add(child)
 		}
 	case []any:
 		for _, child := range value {
-			if levels == 0 || tooDeep(child, levels-1) {
-				return true
-			}
+			add(child)
 		}
 	}
-	return false
+	return values + 1, depth
 }

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -157,14 +158,11 @@ func jsonValues(d document) (values []document, isJSON bool) {
 func (p *parser) addJSON(encoded []byte, line int) error {
 	var value any
 	err := utiljson.Unmarshal(encoded, &value)
-	if err == nil && tooDeep(value, MaxDepth) {
-		err = errTooDeep
-	}
 	if err == nil {
 		err = p.add(value, line)
 	}
 	if err != nil {
-		return fmt.Errorf("%s:%d: %w", p.name, line, err)
+		return fmt.Errorf("%s: %w", (&Object{File: p.name, Line: line}).Place(), err)
 	}
 	return nil
 }
@@ -191,5 +189,5 @@ func (p *parser) add(value any, line int) error {
 		return nil
 	}
 	p.objects = append(p.objects, object)
-	return errors.Join(checkIdentity(object), p.allowance.countObject())
+	return cmp.Or(checkIdentity(object), p.allowance.countObject(object))
 }

@@ -97,6 +97,7 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 		"an alias of itself":    {"a: &a [*a]", "aliases expand"},
 		"nesting":               {nested(MaxDepth + 2), "nested more than"},
 		"values in a document":  {"a: [" + strings.Repeat("1,", MaxDocumentValues) + "]", "more than 1000000 values"},
+		"values in an object":   {"a: [" + strings.Repeat("1,", MaxObjectValues) + "]", "ConfigMap/b has more than 200000 values"},
 		"objects":               {strings.Repeat("\n---\n"+secondJSON, MaxObjects), "more than 50000 objects"},
 	} {
 		_, err := Parse("f.yaml", []byte(second+c.text))

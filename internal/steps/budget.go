@@ -34,7 +34,7 @@ func (b *builder) addBudget(g *Group) error {
 		if outsider := b.outsider(g, selector); outsider != nil {
 			return theirs.Errorf("group %s would replace this budget, but it also covers %s: narrow its selector", g.Name, outsider.Ref())
 		}
-		b.objects = slices.DeleteFunc(b.objects, func(o *manifest.Object) bool { return o == theirs })
+		b.remove(theirs)
 	}
 	selector, err := b.memberSelector(g)
 	if err != nil {

@@ -16,6 +16,7 @@ import (
 const (
 	configMap = "ConfigMap"
 	secret    = "Secret"
+	service   = "Service"
 	claim     = "PersistentVolumeClaim"
 )
 

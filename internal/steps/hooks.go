@@ -161,9 +161,10 @@ func (b *builder) hookPod(g *Group, invocation group.Invocation) corev1.PodTempl
 // checkHookLabels keeps hook pods from getting a Service's traffic, and from
 // counting towards a disruption budget.
 func (b *builder) checkHookLabels(g *Group) error {
+	hookLabels := g.hookLabels()
 	check := func(o *manifest.Object, selector labels.Selector) error {
 		switch {
-		case !selector.Matches(g.hookLabels()):
+		case !selector.Matches(hookLabels):
 		case selector.Matches(labels.Set(g.labels(group.RoleHook))):
 			b.warn(o, "it selects the hook pods of group %s too: narrow its selector", g.Name)
 		default:
@@ -172,10 +173,8 @@ func (b *builder) checkHookLabels(g *Group) error {
 		return nil
 	}
 	var err error
-	for _, service := range b.ofKind(g, "", "Service") {
-		if selector := service.Strings("spec", "selector"); len(selector) > 0 {
-			err = cmp.Or(err, check(service, labels.SelectorFromValidatedSet(selector)))
-		}
+	for _, o := range b.ofKind(g, "", service) {
+		err = cmp.Or(err, check(o, b.serviceSelectors[o]))
 	}
 	for _, budget := range b.ofKind(g, "policy", disruptionBudget) {
 		err = cmp.Or(err, check(budget, selectorAt(budget, "spec", "selector")))

@@ -5,8 +5,6 @@ import (
 	"strconv"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/labels"
-
 	"github.com/rackwave/rackwave/internal/group"
 	"github.com/rackwave/rackwave/internal/manifest"
 )
@@ -96,14 +94,14 @@ func awaitsPods(o *manifest.Object) bool {
 // keepSupport marks what a leaving member needs until it has been drained: its
 // addresses, its account and its network policies.
 func (b *builder) keepSupport(g *Group) {
-	services, policies := b.ofKind(g, "", "Service"), b.ofKind(g, networking, networkPolicy)
+	services, policies := b.ofKind(g, "", service), b.ofKind(g, networking, networkPolicy)
 	for _, r := range g.racks {
 		if !r.hasPods() {
 			continue
 		}
-		for _, service := range services {
-			if r.servedBy(service) {
-				b.PruneLast[service] = true
+		for _, o := range services {
+			if r.selectedBy(b.serviceSelectors[o]) {
+				b.PruneLast[o] = true
 			}
 		}
 		for _, policy := range policies {
@@ -116,10 +114,4 @@ func (b *builder) keepSupport(g *Group) {
 			b.PruneLast[o] = true
 		}
 	}
-}
-
-func (r *rack) servedBy(service *manifest.Object) bool {
-	selector := service.Strings("spec", "selector")
-	governs := r.Fixed != nil && r.Fixed.ServiceName == service.GetName()
-	return governs || len(selector) > 0 && r.selectedBy(labels.SelectorFromValidatedSet(selector))
 }

@@ -2,7 +2,6 @@ package steps
 
 import (
 	"fmt"
-	"maps"
 	"strconv"
 	"strings"
 
@@ -43,30 +42,30 @@ func podLabels(o *manifest.Object) labels.Set {
 	return nil
 }
 
+// labelsOf gives the labels of one member. A Deployment's members have no ordinal.
+func (r *rack) labelsOf(ordinal int) labels.Set {
+	pod := podLabels(r.object)
+	if r.Kind == group.StatefulSet {
+		pod = labels.Merge(pod, labels.Set{appsv1.StatefulSetPodNameLabel: fmt.Sprintf("%s-%d", r.Name, ordinal), appsv1.PodIndexLabel: strconv.Itoa(ordinal)})
+	}
+	return pod
+}
+
 // selectedBy reports whether a selector picks any of the rack's pods.
 func (r *rack) selectedBy(selector labels.Selector) bool {
-	template := podLabels(r.object)
-	requirements, _ := selector.Requirements()
-	if r.Kind != group.StatefulSet {
-		return selector.Matches(template)
-	}
 	// Only the pods that the selector names can differ from the first.
-	ordinals := []string{strconv.Itoa(r.firstOrdinal)}
+	requirements, _ := selector.Requirements()
 	for _, requirement := range requirements {
+		if key := requirement.Key(); key != appsv1.StatefulSetPodNameLabel && key != appsv1.PodIndexLabel {
+			continue
+		}
 		for _, value := range requirement.ValuesUnsorted() {
-			if ordinal, isMember := strings.CutPrefix(value, r.Name+"-"); isMember || requirement.Key() == appsv1.PodIndexLabel {
-				ordinals = append(ordinals, ordinal)
+			if ordinal, err := strconv.Atoi(strings.TrimPrefix(value, r.Name+"-")); err == nil && selector.Matches(r.labelsOf(ordinal)) {
+				return true
 			}
 		}
 	}
-	for _, ordinal := range ordinals {
-		pod := labels.Set{appsv1.StatefulSetPodNameLabel: r.Name + "-" + ordinal, appsv1.PodIndexLabel: ordinal}
-		maps.Copy(pod, template)
-		if _, err := strconv.Atoi(ordinal); err == nil && selector.Matches(pod) {
-			return true
-		}
-	}
-	return false
+	return selector.Matches(r.firstPod)
 }
 
 func (r *rack) podNames() []string {

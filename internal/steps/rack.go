@@ -8,6 +8,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/rackwave/rackwave/internal/gate"
 	"github.com/rackwave/rackwave/internal/group"
@@ -23,6 +24,7 @@ type rack struct {
 	// mounts holds the source's objects that the rack's pods read.
 	mounts       []*manifest.Object
 	firstOrdinal int
+	firstPod     labels.Set
 }
 
 // hasPods is false for an operator's resource, whose pods the source does not describe.
@@ -66,6 +68,7 @@ func (b *builder) buildWorkload(r *rack) error {
 		return err
 	}
 	r.Replicas, r.Selector, r.firstOrdinal = spec.Replicas, spec.Selector, int(spec.Ordinals.Start)
+	r.firstPod = r.labelsOf(r.firstOrdinal)
 	r.mounts = b.referencedBy(r.object)
 	r.ConfigHash = configHash(r.mounts, r.group.Plan.Spec.Restart.OnConfigChange)
 	if r.group.Plan.Spec.Stopped {

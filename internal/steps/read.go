@@ -9,6 +9,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/rackwave/rackwave/internal/group"
@@ -21,7 +23,8 @@ import (
 var ErrEmpty = errors.New("the source has no objects, and an engine would take that as an order to prune everything")
 
 func (b *builder) read(objects []*manifest.Object) error {
-	b.byRef = map[string][]*manifest.Object{}
+	b.byRef, b.byKind = map[string][]*manifest.Object{}, map[schema.GroupKind][]*manifest.Object{}
+	b.serviceSelectors = map[*manifest.Object]labels.Selector{}
 	for _, o := range objects {
 		switch {
 		case o.IsGroup():
@@ -33,8 +36,7 @@ func (b *builder) read(objects []*manifest.Object) error {
 			if twin := b.twin(o); twin != nil {
 				return o.Errorf("is also at %s: remove one of the two", twin.Place())
 			}
-			b.objects = append(b.objects, o)
-			b.byRef[o.Ref()] = append(b.byRef[o.Ref()], o)
+			b.add(o)
 		}
 	}
 	if len(b.objects) == 0 && len(b.Groups) == 0 {
@@ -126,13 +128,13 @@ func (b *builder) forgetEarlierBuild() {
 		}
 	}
 	delete(rebuilt, "")
-	b.objects = slices.DeleteFunc(b.objects, func(o *manifest.Object) bool {
+	for _, o := range slices.Clone(b.objects) {
 		if !rebuilt[o.Label(group.LabelGroup)] {
-			return false
+			continue
 		}
 		if o.Label(group.LabelRole) != "" {
-			b.byRef[o.Ref()] = slices.DeleteFunc(b.byRef[o.Ref()], func(other *manifest.Object) bool { return other == o })
-			return true
+			b.remove(o)
+			continue
 		}
 		o.Unset("metadata", "labels", group.LabelGroup)
 		for _, key := range []string{group.AnnotationHash, group.AnnotationTemplateHash, group.AnnotationConfigHash, group.AnnotationStallSeconds} {
@@ -141,8 +143,7 @@ func (b *builder) forgetEarlierBuild() {
 		for _, key := range []string{group.AnnotationRestart, group.AnnotationRestartRack, group.AnnotationConfigHash} {
 			o.Unset("spec", "template", "metadata", "annotations", key)
 		}
-		return false
-	})
+	}
 }
 
 func (b *builder) checkAddedNames() error {
@@ -167,13 +168,27 @@ func (b *builder) beside(g *Group, o *manifest.Object) bool {
 
 // ofKind lists the user's objects of one kind in the group's namespace.
 func (b *builder) ofKind(g *Group, api, kind string) []*manifest.Object {
-	var found []*manifest.Object
-	for _, o := range b.objects {
-		if o.GetKind() == kind && apiGroup(o) == api && b.beside(g, o) {
-			found = append(found, o)
+	return slices.DeleteFunc(slices.Clone(b.byKind[schema.GroupKind{Group: api, Kind: kind}]), func(o *manifest.Object) bool { return !b.beside(g, o) })
+}
+
+func (b *builder) add(o *manifest.Object) {
+	kind := o.GroupVersionKind().GroupKind()
+	b.objects = append(b.objects, o)
+	b.byRef[o.Ref()] = append(b.byRef[o.Ref()], o)
+	b.byKind[kind] = append(b.byKind[kind], o)
+	if kind == (schema.GroupKind{Kind: service}) {
+		b.serviceSelectors[o] = labels.Nothing()
+		if selector := o.Strings("spec", "selector"); len(selector) > 0 {
+			b.serviceSelectors[o] = labels.SelectorFromValidatedSet(selector)
 		}
 	}
-	return found
+}
+
+func (b *builder) remove(o *manifest.Object) {
+	kind, is := o.GroupVersionKind().GroupKind(), func(other *manifest.Object) bool { return other == o }
+	b.objects = slices.DeleteFunc(b.objects, is)
+	b.byRef[o.Ref()] = slices.DeleteFunc(b.byRef[o.Ref()], is)
+	b.byKind[kind] = slices.DeleteFunc(b.byKind[kind], is)
 }
 
 func apiGroup(o *manifest.Object) string { return o.GroupVersionKind().Group }

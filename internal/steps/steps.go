@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	batchv1 "k8s.io/api/batch/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/rackwave/rackwave/internal/group"
 	"github.com/rackwave/rackwave/internal/manifest"
@@ -111,8 +113,11 @@ type builder struct {
 	objects []*manifest.Object
 	// byRef finds objects by Kind/name, in every namespace.
 	byRef  map[string][]*manifest.Object
-	rackOf map[*manifest.Object]*rack
-	kinds  *meaning.Kinds
+	byKind map[schema.GroupKind][]*manifest.Object
+	// serviceSelectors holds the selector of each Service.
+	serviceSelectors map[*manifest.Object]labels.Selector
+	rackOf           map[*manifest.Object]*rack
+	kinds            *meaning.Kinds
 }
 
 func (b *builder) buildGroup(g *Group) error {
