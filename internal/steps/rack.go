@@ -36,7 +36,6 @@ type rackSpec struct {
 	Replicas  *int32                                                 `json:"replicas"`
 	Selector  *metav1.LabelSelector                                  `json:"selector"`
 	Retention appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy `json:"persistentVolumeClaimRetentionPolicy"`
-	Ordinals  appsv1.StatefulSetOrdinals                             `json:"ordinals"`
 }
 
 func (b *builder) buildRack(r *rack) error {
@@ -67,7 +66,10 @@ func (b *builder) buildWorkload(r *rack) error {
 	if _, err := metav1.LabelSelectorAsSelector(spec.Selector); err != nil {
 		return err
 	}
-	r.Replicas, r.Selector, r.firstOrdinal = spec.Replicas, spec.Selector, int(spec.Ordinals.Start)
+	r.Replicas, r.Selector = spec.Replicas, spec.Selector
+	if spec.Ordinals != nil {
+		r.firstOrdinal = int(spec.Ordinals.Start)
+	}
 	r.firstPod = r.labelsOf(r.firstOrdinal)
 	r.mounts = b.referencedBy(r.object)
 	r.ConfigHash = configHash(r.mounts, r.group.Plan.Spec.Restart.OnConfigChange)
