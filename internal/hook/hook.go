@@ -20,6 +20,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/rackwave/rackwave/internal/database"
+	"github.com/rackwave/rackwave/internal/database/drivers"
 	"github.com/rackwave/rackwave/internal/group"
 	"github.com/rackwave/rackwave/internal/journal"
 	"github.com/rackwave/rackwave/internal/observe"
@@ -191,7 +192,7 @@ func (h *hook) begin(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	h.driver = drivers[h.plan.Spec.Database](database.Config{Spec: &h.plan.Spec, Secrets: h.secret, Notes: h.journal, Exec: h.exec})
+	h.driver = drivers.New(database.Config{Spec: &h.plan.Spec, Secrets: h.secret, Notes: h.journal, Exec: h.exec})
 	if err := h.finishRecreation(ctx); err != nil {
 		return err
 	}

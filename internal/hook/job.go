@@ -3,11 +3,9 @@ package hook
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
@@ -15,6 +13,7 @@ import (
 
 	"github.com/rackwave/rackwave/internal/group"
 	"github.com/rackwave/rackwave/internal/kube"
+	"github.com/rackwave/rackwave/internal/observe"
 )
 
 // heartbeat is how often a hook renews the deadlines that would end the sync without it.
@@ -79,7 +78,7 @@ func (h *hook) deleteOldJobs(ctx context.Context) error {
 		return err
 	}
 	for _, job := range hooks.Items {
-		if job.Name == h.Job || !jobFinished(&job) && job.Labels[group.LabelRun] == h.planObject.Labels[group.LabelRun] {
+		if job.Name == h.Job || !observe.JobFinished(&job) && job.Labels[group.LabelRun] == h.planObject.Labels[group.LabelRun] {
 			continue
 		}
 		options := metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground), Preconditions: metav1.NewUIDPreconditions(string(job.UID))}
@@ -88,12 +87,6 @@ func (h *hook) deleteOldJobs(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-func jobFinished(job *batchv1.Job) bool {
-	return slices.ContainsFunc(job.Status.Conditions, func(c batchv1.JobCondition) bool {
-		return c.Status == corev1.ConditionTrue && (c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed)
-	})
 }
 
 // markJob tells Flux, whose Jobs retry for ever, whether this one's step has failed.

@@ -20,7 +20,7 @@ func finished(pod *corev1.Pod) bool {
 // memberOf describes a pod that has not finished.
 func memberOf(pod *corev1.Pod) rollout.Member {
 	m := rollout.Member{Name: pod.Name, UID: string(pod.UID), Phase: rollout.Starting, Since: pod.CreationTimestamp.Time}
-	m.Running = databaseRuns(pod)
+	m.Running = Runs(pod)
 	m.Granted = pod.Annotations[group.AnnotationJoin] != ""
 	gate := statusOf(pod.Status.InitContainerStatuses, group.GateContainer)
 	m.BeforeGate = hasGate(pod) && (gate.State.Terminated == nil || gate.State.Terminated.ExitCode != 0)
@@ -53,9 +53,9 @@ func hasGate(pod *corev1.Pod) bool {
 	return slices.ContainsFunc(pod.Spec.InitContainers, func(c corev1.Container) bool { return c.Name == group.GateContainer })
 }
 
-// databaseRuns looks at the container that kubectl would pick. A sidecar that
-// crashes says nothing about whether the database is serving.
-func databaseRuns(pod *corev1.Pod) bool {
+// Runs reports whether a pod's main container has a process. That is the one that
+// kubectl would pick: a sidecar that crashes says nothing about whether the database serves.
+func Runs(pod *corev1.Pod) bool {
 	name := cmp.Or(pod.Annotations["kubectl.kubernetes.io/default-container"], pod.Spec.Containers[0].Name)
 	status := statusOf(pod.Status.ContainerStatuses, name)
 	return status.State.Running != nil

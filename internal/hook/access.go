@@ -13,22 +13,8 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/tools/remotecommand"
 
-	"github.com/rackwave/rackwave/internal/database"
-	"github.com/rackwave/rackwave/internal/database/cassandra"
-	"github.com/rackwave/rackwave/internal/database/elasticsearch"
-	"github.com/rackwave/rackwave/internal/database/generic"
-	"github.com/rackwave/rackwave/internal/database/opensearch"
-	"github.com/rackwave/rackwave/internal/database/sentinel"
 	"github.com/rackwave/rackwave/internal/group"
 )
-
-var drivers = map[group.Database]func(database.Config) database.Driver{
-	group.Generic:       generic.New,
-	group.OpenSearch:    opensearch.New,
-	group.Elasticsearch: elasticsearch.New,
-	group.Cassandra:     cassandra.New,
-	group.RedisSentinel: sentinel.New,
-}
 
 // secret is the drivers' database.Secrets.
 func (h *hook) secret(ctx context.Context, ref group.SecretKey) ([]byte, error) {

@@ -1,0 +1,74 @@
+package oncall
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+)
+
+// Text lays a status out for a terminal.
+func (s *Status) Text() string {
+	var text strings.Builder
+	current, total := 0, 0
+	for _, rack := range s.Racks {
+		current, total = current+rack.Current, total+rack.Total
+	}
+	fmt.Fprintf(&text, "%s/%s (%s)  %s\n", s.Namespace, s.Name, s.Database, bar(current, total))
+
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	line := func(label, value string) {
+		if value != "" {
+			fmt.Fprintf(table, "  %s\t%s\n", label, value)
+		}
+	}
+	if step := s.Step; step != nil {
+		line("step", fmt.Sprintf("%s, %s (%s)", step.Name, step.State, step.Time.Format(time.RFC3339)))
+		line("says", step.Message)
+		line("to move", step.Progress)
+		line("way out", step.WayOut)
+	}
+	if s.Paused {
+		line("paused", "no restart will begin until `rackwave resume`")
+	}
+	for _, rule := range slices.Sorted(maps.Keys(s.Overrides)) {
+		line("override", rule+" until "+s.Overrides[rule].Format(time.RFC3339))
+	}
+	if s.JournalOpen && (s.Step == nil || s.Step.State != StepRunning) {
+		line("journal", "open: the next sync, or `rackwave cleanup`, undoes what a hook left")
+	}
+	fmt.Fprintln(table)
+	for _, rack := range s.Racks {
+		line(rack.Name, strings.TrimSpace(bar(rack.Current, rack.Total)+"  "+rack.Note))
+		for _, m := range rack.Members {
+			line("  "+m.Name, m.text())
+		}
+	}
+	table.Flush()
+	return text.String()
+}
+
+func (m *MemberStatus) text() string {
+	text := m.State
+	if m.Outdated {
+		text += ", outdated"
+	}
+	if len(m.OlderThan) > 0 {
+		text += ", older than Secret " + strings.Join(m.OlderThan, " and ")
+	}
+	if m.Reason != "" {
+		text += ": " + m.Reason
+	}
+	return text
+}
+
+func bar(current, total int) string {
+	const width = 12
+	filled := width
+	if total > 0 {
+		filled = width * current / total
+	}
+	return fmt.Sprintf("[%s%s] %d/%d", strings.Repeat("#", filled), strings.Repeat("-", width-filled), current, total)
+}
