@@ -16,6 +16,7 @@ import (
 	"github.com/rackwave/rackwave/e2e/lab/kubelet"
 	"github.com/rackwave/rackwave/e2e/lab/tools"
 	"github.com/rackwave/rackwave/e2e/scenarios"
+	"github.com/rackwave/rackwave/e2e/search"
 )
 
 // encryption is the folder that holds sops and age-keygen.
@@ -25,12 +26,22 @@ func TestMain(m *testing.M) {
 	// Most of a test's time goes to Flux's fixed pause between health checks.
 	lab.Main(m, lab.Options{Engine: &lab.Flux{}, Parallel: 6, Images: func() (kubelet.Images, error) {
 		prefix, err := tools.Conda("sops", "3.13.1", "go-sops=3.13.1", "age=1.3")
+		if err != nil {
+			return nil, err
+		}
 		encryption = filepath.Join(prefix, "bin")
-		return nil, err
+		return search.OpenSearchImages()
 	}})
 }
 
 func TestScenarios(t *testing.T) { scenarios.Run(t) }
+
+func TestStorage(t *testing.T) { scenarios.RunStorage(t) }
+
+// These two are not parallel, since each has six JVMs.
+func TestOpenSearchRollsAndIsNeverRed(t *testing.T) { search.RollScenario(t) }
+
+func TestOpenSearchControl(t *testing.T) { search.RollControl(t) }
 
 // store is the scenarios' store, with what only Flux has.
 type store struct {
