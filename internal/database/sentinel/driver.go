@@ -43,6 +43,11 @@ func (d *driver) Quiesce(ctx context.Context, members []string) error {
 
 // Drain fails over if the member is the primary. A replica holds only a copy.
 func (d *driver) Drain(ctx context.Context, member string) error {
+	// A drain is resumed without a Restore, and a dead hook may have left the
+	// member paused beside its successor.
+	if err := d.Restore(ctx); err != nil {
+		return err
+	}
 	return d.Quiesce(ctx, []string{member})
 }
 

@@ -124,6 +124,20 @@ func TestKilledHookIsFinishedOrUndone(t *testing.T) {
 	}
 }
 
+func TestResumedDrainFinishesTheFailover(t *testing.T) {
+	t.Parallel()
+	h := start(t, setup{}).hook()
+	client := h.client()
+	h.dieAt("FAILOVER REPLICAOF", false)
+	h.restart()
+	assert.False(t, h.observe().Standing("redis-0").Drained)
+	require.NoError(t, h.Drain(t.Context(), "redis-0"))
+	h.assertNothingLeft()
+	h.awaitRest()
+	assert.Zero(t, client.Stop().Lost)
+	assert.Equal(t, "1", h.watched("config-epoch"))
+}
+
 func TestSentinelsMayFailOverWhileNoHookRuns(t *testing.T) {
 	t.Parallel()
 	h := start(t, setup{}).hook()
