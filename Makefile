@@ -2,7 +2,7 @@ SUITE ?= *
 RUN ?= .
 ARGOCD ?= 2
 
-.PHONY: test lint e2e demo
+.PHONY: test lint generate e2e demo bench dist
 
 test: ## Unit tests and the model check; needs only Go and git
 	go test ./...
@@ -11,8 +11,17 @@ lint: ## golangci-lint, on every module that has code
 	lint=$$(cd e2e && go run ./cmd/tool golangci-lint) && \
 	for module in . e2e e2e/argocd; do (cd $$module && $$lint run --allow-serial-runners ./...) || exit; done
 
+generate: ## deploy/ and the JSON Schema
+	go generate ./...
+
 e2e: ## The lab's suites, or one with SUITE=name; RUN picks tests by a regular expression
 	cd e2e && ARGOCD=$(ARGOCD) go test -count=1 -p 1 -timeout 60m -run '$(RUN)' $(patsubst e2e/%,./%/...,$(or $(wildcard e2e/suites/$(SUITE)),$(error there is no suite $(SUITE))))
 
 demo: ## A real rollout under Argo CD, pod by pod
 	cd e2e && go run ./cmd/demo
+
+bench: ## The figures of docs/benchmarks.md; wants an idle machine
+	cd e2e && go test -p 1 -timeout 60m -run '^$$' -bench . -benchtime 1x ./bench/...
+
+dist: ## Archives for Linux, macOS and Windows, with checksums
+	scripts/dist.sh
