@@ -18,7 +18,7 @@ const FluxNamespace = "flux-system"
 var kustomizations = schema.GroupVersionResource{Group: "kustomize.toolkit.fluxcd.io", Version: "v1", Resource: "kustomizations"}
 
 // QuickFlux are the flags that the controller starts with. Its feature gates stay as they ship.
-var QuickFlux = []string{"--requeue-dependency=1s", "--concurrent=32"}
+var QuickFlux = []string{"--requeue-dependency=2s", "--concurrent=32"}
 
 // Flux is the Engine that runs Flux's kustomize-controller, with a stand-in for its source-controller.
 type Flux struct {
@@ -45,7 +45,7 @@ func (f *Flux) Start(ctx context.Context, c *Cluster) (err error) {
 	if f.sources, err = startFluxSources(c); err != nil {
 		return err
 	}
-	informer := dynamicinformer.NewFilteredDynamicInformer(c.Dynamic, kustomizations, FluxNamespace, 0, cache.Indexers{}, nil)
+	informer := dynamicinformer.NewFilteredDynamicInformer(c.Dynamic, kustomizations, FluxNamespace, 0, cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc}, nil)
 	f.kustomizations = informer.Lister().ByNamespace(FluxNamespace)
 	go informer.Informer().RunWithContext(ctx)
 	return f.Restart(ctx, c, QuickFlux...)
