@@ -1,7 +1,6 @@
 package flux_test
 
 import (
-	"fmt"
 	"testing"
 	"time"
 
@@ -15,24 +14,16 @@ func BenchmarkChain(b *testing.B) {
 	s := storeFor(b, lab.FluxOptions{})
 	s.Timeout = 15 * time.Minute
 	s.Start()
-	restart := func(b *testing.B, flags ...string) {
-		require.NoError(b, s.Engine.(*lab.Flux).Restart(b.Context(), s.Cluster, flags...))
-		s.flux.Reconcile()
-		s.flux.AwaitReady()
-	}
-	defer restart(b, lab.QuickFlux...)
+	flux := s.Engine.(*lab.Flux)
+	defer func() { require.NoError(b, flux.Restart(b.Context(), s.Cluster, lab.QuickFlux...)) }()
 
-	for _, flags := range [][]string{
-		{"--requeue-dependency=1s"},
-		{"--requeue-dependency=5s"},
-		{"--requeue-dependency=5s", "--feature-gates=CancelHealthCheckOnNewRevision=true"},
-		{},
-	} {
-		b.Run(fmt.Sprint(flags), func(b *testing.B) {
-			restart(b, flags...)
+	for _, requeue := range []string{"1s", "5s", "30s"} {
+		b.Run("requeue-dependency="+requeue, func(b *testing.B) {
+			require.NoError(b, flux.Restart(b.Context(), s.Cluster, "--requeue-dependency="+requeue))
 			for b.Loop() {
 				s.Group.Timeouts.Broken.Duration += time.Second
-				require.NoError(b, s.Push("Change the plan").Err())
+				s.Commit("Change the plan")
+				s.flux.AwaitReady()
 			}
 		})
 	}
