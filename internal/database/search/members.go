@@ -18,6 +18,8 @@ import (
 const (
 	localNodePath  = "/_nodes/_local/process?filter_path=" + nodeFields
 	localStatePath = "/_cluster/state/master_node,cluster_manager_node?local=true"
+	// unknownCluster is the servers' own word for it.
+	unknownCluster = "_na_"
 	probeTimeout   = 5 * time.Second
 )
 
@@ -58,9 +60,13 @@ func (p *probe) ask(ctx context.Context) error {
 		Manager   string `json:"cluster_manager_node"`
 	}
 	api := p.endpoint.within(probeTimeout)
-	if err := api.get(ctx, localStatePath, &state); errors.Is(err, syscall.ECONNREFUSED) {
+	switch err := api.get(ctx, localStatePath, &state); {
+	case errors.Is(err, syscall.ECONNREFUSED):
 		return fmt.Errorf("%s is not listening at %s", p.Name, api.base)
-	} else if err != nil {
+	case refusedWith(err, "cluster_block_exception"):
+		// Elasticsearch 9 gives no state until it has had one from a master.
+		state.ClusterID = unknownCluster
+	case err != nil:
 		return err
 	}
 	var local nodesReply

@@ -126,6 +126,15 @@ func TestAManagerThatIsLostInMidObservationIsAnAnswer(t *testing.T) {
 	}
 }
 
+func TestANodeThatHasNeverSeenAManagerIsAnAnswer(t *testing.T) {
+	r := load(t, anyServer, "no-manager")
+	body := []byte(`{"error":{"type":"cluster_block_exception","reason":"blocked by: [SERVICE_UNAVAILABLE/1/state not recovered / initialized];"},"status":503}`)
+	server := httptest.NewServer(answering(r, localStatePath, http.StatusServiceUnavailable, body))
+	db, err := driverFor(t, server, r.Notes).Observe(t.Context(), r.members())
+	require.NoError(t, err)
+	assert.Equal(t, "elected-manager", rules(db.Recovered()))
+}
+
 func TestABusyManagerHoldsAYellowCluster(t *testing.T) {
 	r := load(t, anyServer, "yellow")
 	var health []byte
