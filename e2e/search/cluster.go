@@ -68,12 +68,6 @@ func (c *Cluster) Scale(rack string, members int) {
 	c.edit(overlay, `name: `+rack+`, count: \d+`, fmt.Sprintf("name: %s, count: %d", rack, members))
 }
 
-// OneManager shrinks the OpenSearch example further, before its first start.
-func (c *Cluster) OneManager() {
-	c.Scale("managers", 1)
-	c.Env.Repo.Replace(c.ConfigFile(), ", managers-1, managers-2", "")
-}
-
 // ReplaceRack puts a new rack of another name in the place of an old one.
 func (c *Cluster) ReplaceRack(old, replacement string) {
 	repo := c.Env.Repo
@@ -96,6 +90,7 @@ func (c *Cluster) ThreeNodes() {
 	}
 	c.Scale(rack, 3)
 	c.ReplaceRack(rack, "node")
+	c.edit(ExampleDir+"/rackwave.yaml", `racks: .*`, "racks: [node]")
 	c.Env.Repo.Replace(c.ConfigFile(), rack+"-", "node-")
 	c.Env.Repo.Replace(ExampleDir+"/node.yaml", "value: "+role+"\n", "value: "+role+",data\n")
 }
