@@ -5,6 +5,7 @@ import (
 	"cmp"
 	_ "embed"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -111,11 +112,12 @@ func (f *kustomizeFiles) fenceFor(folder string) fence {
 
 func (f *kustomizeFiles) manifestFile(name string, text []byte) ([]byte, error) {
 	f.read = append(f.read, readFile{name, text})
-	if !isGroupFile(name) && !bytes.Contains(text, []byte(group.Kind)) {
+	// Kustomize would run out of memory before it handed over too large an object.
+	if len(text) < MaxObjectValues && !isGroupFile(name) && !bytes.Contains(text, []byte(group.Kind)) {
 		return text, nil
 	}
 	objects, err := Parse(name, text)
-	if err != nil && isGroupFile(name) {
+	if err != nil && isGroupFile(name) || errors.Is(err, errLargeObject) {
 		return nil, err
 	}
 	rewrite := false

@@ -25,6 +25,8 @@ const (
 	MaxObjects    = 50_000
 )
 
+var errLargeObject = fmt.Errorf("has more than %d values", MaxObjectValues)
+
 // allowance counts what a source has used of the limits.
 type allowance struct {
 	bytes, values, aliasBytes, objects int
@@ -44,7 +46,7 @@ func (a *allowance) countObject(o *Object) error {
 		return fmt.Errorf("%s is nested more than %d levels deep", o.Ref(), MaxDepth)
 	}
 	if values > MaxObjectValues {
-		return fmt.Errorf("%s has more than %d values", o.Ref(), MaxObjectValues)
+		return fmt.Errorf("%s %w", o.Ref(), errLargeObject)
 	}
 	if a.objects++; a.objects > MaxObjects {
 		return fmt.Errorf("the source has more than %d objects: split it into several applications", MaxObjects)

@@ -169,3 +169,9 @@ func TestAPanicInKustomizeIsAnError(t *testing.T) {
 	_, err := Load(t.Context(), tree(t, map[string]string{"kustomization.yaml": "configMapGenerator: [{name: 'a,b'}]"}), Options{})
 	assert.ErrorContains(t, err, "kustomization.yaml: kustomize cannot build it")
 }
+
+func TestTooLargeAnObjectNeverReachesKustomize(t *testing.T) {
+	root := tree(t, map[string]string{"kustomization.yaml": "resources: [a.yaml]", "a.yaml": second + "a: [" + strings.Repeat("1,", MaxObjectValues) + "]"})
+	_, err := Load(t.Context(), root, Options{})
+	assert.ErrorContains(t, err, "a.yaml:1: ConfigMap/b has more than")
+}
