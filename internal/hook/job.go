@@ -3,9 +3,11 @@ package hook
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
@@ -78,7 +80,9 @@ func (h *hook) deleteOldJobs(ctx context.Context) error {
 		return err
 	}
 	for _, job := range hooks.Items {
-		if job.Name == h.Job || !observe.JobFinished(&job) && job.Labels[group.LabelRun] == h.planObject.Labels[group.LabelRun] {
+		// Flux is pruning the other prepare Jobs just now, and fails its step if one vanishes meanwhile.
+		prepares := slices.ContainsFunc(job.Spec.Template.Spec.Containers, func(c corev1.Container) bool { return slices.Contains(c.Args, group.StepPrepare) })
+		if prepares || !observe.JobFinished(&job) && job.Labels[group.LabelRun] == h.planObject.Labels[group.LabelRun] {
 			continue
 		}
 		options := metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground), Preconditions: metav1.NewUIDPreconditions(string(job.UID))}
