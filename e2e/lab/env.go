@@ -71,6 +71,8 @@ func (e *Env) close() {
 	}
 	e.Kubelet.CloseNamespace(e.Namespace)
 	ctx, core := context.Background(), e.Client.CoreV1()
+	// Otherwise their controller would keep trying to create pods until the namespace has gone.
+	require.NoError(e.T, e.Client.AppsV1().StatefulSets(e.Namespace).DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{}))
 	require.NoError(e.T, core.Namespaces().Delete(ctx, e.Namespace, metav1.DeleteOptions{}))
 	require.NoError(e.T, core.Pods(e.Namespace).DeleteCollection(ctx, *metav1.NewDeleteOptions(0), metav1.ListOptions{}))
 }

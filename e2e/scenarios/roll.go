@@ -53,10 +53,7 @@ func batches(t *testing.T, s *Store) {
 
 func quickCommits(t *testing.T, s *Store) {
 	observer := s.Start().Observe()
-	release := s.Protect("store-b")
-	s.SetRelease("2")
-	s.Commit("Release 2")
-	s.AwaitProtected("store-b")
+	_, release := s.HaltMidRoll()
 	s.SetRelease("3")
 	s.Commit("Release 3")
 	s.SetRelease("4")
@@ -165,6 +162,17 @@ func killedHook(t *testing.T, s *Store) {
 	require.NoError(t, s.App.Await(revision).Err())
 	s.AssertRuns("2")
 	s.AssertSafeRoll(observer)
+}
+
+// Some probes wait for the whole cluster to recover, and so for longer than a broken pod is given.
+func joinedButUnready(t *testing.T, s *Store) {
+	s.CheckHealth()
+	s.B.Replicas = 1
+	observer := s.Start().Observe()
+	s.B.Env["TOYDB_START"] = (2 * s.Group.Timeouts.Broken.Duration).String()
+	require.NoError(t, s.Push("Turn ready late").Err())
+	s.AssertRuns("")
+	assert.Equal(t, []string{"store-b-0"}, observer.Report().Order())
 }
 
 // replace deletes a member, as a node's drain would, and returns its successor once that is Ready.

@@ -23,6 +23,7 @@ var scenarios = map[string]func(*testing.T, *Store){
 	"ConfigChange":           configChange,
 	"PendingUsesBudget":      pendingUsesBudget,
 	"PendingControl":         pendingControl,
+	"JoinedButUnready":       joinedButUnready,
 	"KilledHook":             killedHook,
 	"ChanceDeath":            chanceDeath,
 	"ChanceDeathControl":     chanceDeathControl,

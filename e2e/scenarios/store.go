@@ -116,6 +116,9 @@ func (s *Store) SetImage(image string) { s.A.Image, s.B.Image, s.C.Image = image
 // SetBudget sets maxUnavailable.
 func (s *Store) SetBudget(n int32) { s.Group.MaxUnavailable = new(intstr.FromInt32(n)) }
 
+// CheckHealth points the HTTP check at toydb's health reply, which is apart from its readiness.
+func (s *Store) CheckHealth() { s.Group.HTTPCheck = &group.HTTPCheck{Path: "/health"} }
+
 // SetConfig replaces the file that every member mounts.
 func (s *Store) SetConfig(content string) { s.Repo.Write(ExampleDir+"/default.conf", content) }
 
@@ -232,6 +235,16 @@ func (s *Store) AwaitMessage(rack, text string) {
 func (s *Store) AwaitProtected(rack string) {
 	s.T.Helper()
 	s.AwaitMessage(rack, "disruption budget")
+}
+
+// HaltMidRoll commits release 2, and returns once its roll waits to restart the second rack.
+func (s *Store) HaltMidRoll() (revision string, release func()) {
+	s.T.Helper()
+	release = s.Protect("store-b")
+	s.SetRelease("2")
+	revision = s.Commit("Release 2")
+	s.AwaitProtected("store-b")
+	return revision, release
 }
 
 // RunningHooks lists the hook pods whose process is running.

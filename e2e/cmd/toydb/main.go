@@ -8,6 +8,7 @@
 //	TOYDB_PEERS              a name that resolves to every member
 //	TOYDB_QUORUM             how many members must answer before it first turns ready
 //	TOYDB_ALONE              if "crash", it crashes instead of waiting for that quorum
+//	TOYDB_PASSWORD           if set, /health asks for it, by basic authentication
 //
 // GET /config gives the file as it was read, /health the health reply, and any other path readiness.
 // POST /control takes ready=true|false and health=ok|fail|hang|nonsense.
@@ -127,6 +128,10 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *server) serveHealth(w http.ResponseWriter, r *http.Request) {
+	if _, password, _ := r.BasicAuth(); password != os.Getenv("TOYDB_PASSWORD") {
+		http.Error(w, "wrong password", http.StatusUnauthorized)
+		return
+	}
 	switch s.health.Load() {
 	case "fail":
 		http.Error(w, "unhealthy", http.StatusServiceUnavailable)

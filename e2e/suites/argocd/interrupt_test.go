@@ -13,18 +13,10 @@ import (
 	"github.com/rackwave/rackwave/e2e/scenarios"
 )
 
-// haltMidRoll commits release 2 and returns once the roll waits at the second rack.
-func haltMidRoll(s *scenarios.Store) (observer *lab.Observer, release func()) {
-	observer, release = s.Observe(), s.Protect("store-b")
-	s.SetRelease("2")
-	s.Commit("Release 2")
-	s.AwaitProtected("store-b")
-	return observer, release
-}
-
 func TestATerminatedSyncIsFinishedByTheNext(t *testing.T) {
 	s, app := newStore(t, lab.ArgoOptions{})
-	observer, release := haltMidRoll(s.Start())
+	observer := s.Start().Observe()
+	_, release := s.HaltMidRoll()
 	app.AwaitStatus("the reason to show", func(status lab.ArgoStatus) bool {
 		return strings.Contains(status.HealthOf("StatefulSet", "store-b").Message, "disruption budget")
 	})
@@ -41,7 +33,8 @@ func TestATerminatedSyncIsFinishedByTheNext(t *testing.T) {
 func TestADeadHookCannotHangTheSync(t *testing.T) {
 	s, app := newStore(t, lab.ArgoOptions{})
 	s.Group.Timeouts.HookStart.Duration = 30 * time.Second
-	observer, release := haltMidRoll(s.Start())
+	observer := s.Start().Observe()
+	_, release := s.HaltMidRoll()
 	outcome := app.AwaitStatus("the sync to fail", func(status lab.ArgoStatus) bool {
 		for _, pod := range s.RunningHooks() {
 			_ = s.Kubelet.Kill(s.Namespace, pod.Name) // It may have ended already.
@@ -105,7 +98,7 @@ func TestAChangeOfSettingsAloneStartsASync(t *testing.T) {
 
 func TestHookPodsAreNotTakenForMembers(t *testing.T) {
 	s, _ := newStore(t, lab.ArgoOptions{})
-	haltMidRoll(s.Start())
+	s.Start().HaltMidRoll()
 	require.NotEmpty(t, s.RunningHooks())
 	addresses, err := net.LookupHost("store-members." + s.Namespace)
 	require.NoError(t, err)
