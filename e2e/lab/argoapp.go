@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -36,13 +37,14 @@ type ArgoApp struct {
 	Dir     string
 
 	env     *Env
+	plans   *PlanCheck
 	name    string
 	written int // the version of the last write, which the cache must have reached
 }
 
 // Argo is Deploy with Argo CD's own options.
 func (e *Env) Argo(dir string, options ArgoOptions) *ArgoApp {
-	a := &ArgoApp{Options: options, Dir: dir, env: e, name: cmp.Or(options.Name, e.Namespace)}
+	a := &ArgoApp{Options: options, Dir: dir, env: e, plans: e.PlanCheck(), name: cmp.Or(options.Name, e.Namespace)}
 	e.OnFailure(func() string {
 		state, err := a.cached()
 		if err != nil {
@@ -63,6 +65,7 @@ const refreshAnnotation = "argocd.argoproj.io/refresh"
 // Commit implements App. It returns once Argo CD has compared the commit with the cluster.
 func (a *ArgoApp) Commit(message string) string {
 	a.env.T.Helper()
+	a.predict()
 	revision := a.env.Repo.Commit(message)
 	a.Update()
 	return revision
@@ -167,7 +170,10 @@ func (a *ArgoApp) Sync() Outcome {
 // is a selective sync of those, which runs no hooks.
 func (a *ArgoApp) StartSync(only ...ArgoResource) {
 	a.env.T.Helper()
-	a.AwaitSync()
+	a.await("the sync to end", func(app *argoApplication) bool { return !app.busy() })
+	if len(only) == 0 {
+		a.predict()
+	}
 	var request struct {
 		Operation argoOperation `json:"operation"`
 		Status    struct {
@@ -190,7 +196,11 @@ func (a *ArgoApp) outcome(status ArgoStatus) Outcome {
 	if status.OperationState.Phase == "Failed" {
 		status.Resources = a.Refresh().Resources
 	}
-	return status.outcome()
+	outcome := status.outcome()
+	if selective := len(status.OperationState.Operation.Sync.Resources) > 0; !selective {
+		assert.NoError(a.env.T, a.plans.Check(outcome))
+	}
+	return outcome
 }
 
 // Terminate ends the running sync, as `argocd app terminate-op` does.

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -46,6 +47,7 @@ type FluxApp struct {
 	Dir     string
 
 	env    *Env
+	plans  *PlanCheck
 	parent string
 	// refusals holds the error of `rackwave flux`, by commit.
 	refusals map[string]string
@@ -53,7 +55,7 @@ type FluxApp struct {
 
 // Flux is Deploy with Flux's own options.
 func (e *Env) Flux(dir string, options FluxOptions) *FluxApp {
-	a := &FluxApp{Options: options, Dir: dir, env: e, parent: e.Namespace + "-cluster", refusals: map[string]string{}}
+	a := &FluxApp{Options: options, Dir: dir, env: e, plans: e.PlanCheck(), parent: e.Namespace + "-cluster", refusals: map[string]string{}}
 	e.OnFailure(func() string { return a.Kustomizations().String() })
 	e.T.Cleanup(func() {
 		_ = e.Dynamic.Resource(kustomizations).Namespace(FluxNamespace).Delete(context.Background(), a.parent, metav1.DeleteOptions{})
@@ -64,6 +66,7 @@ func (e *Env) Flux(dir string, options FluxOptions) *FluxApp {
 // Commit implements App. It runs `rackwave flux` first, as a pre-commit hook would.
 func (a *FluxApp) Commit(message string) string {
 	a.env.T.Helper()
+	a.predict()
 	refusal := a.Generate()
 	commit := a.Publish(message)
 	a.refusals[commit] = refusal
@@ -131,6 +134,7 @@ func (a *FluxApp) await(commit string, condition func(Outcome) bool) (outcome Ou
 		}
 		return nil
 	})
+	assert.NoError(a.env.T, a.plans.Check(outcome))
 	return outcome
 }
 
@@ -165,6 +169,7 @@ func (a *FluxApp) Push(message string) Outcome {
 func (a *FluxApp) Sync() Outcome {
 	a.env.T.Helper()
 	a.Await(a.env.Repo.Head())
+	a.predict()
 	a.env.Kubectl("delete", "jobs", "--cascade=foreground", "--selector", group.LabelGroup)
 	return a.Await(a.Publish("Run the hooks again"))
 }

@@ -221,8 +221,8 @@ func replacedRack(t *testing.T, s *Store) {
 	s.Repo.Replace(ExampleDir+"/rackwave.yaml", "store-c", "store-d")
 	s.Edit("c", "rack: c", "rack: d")
 	s.Write()
-	s.Repo.Write(OverlayDir+"/kustomization.yaml", s.Repo.Read(OverlayDir+"/kustomization.yaml")+
-		"- target: {kind: StatefulSet, name: store-c}\n  patch: '[{op: replace, path: /metadata/name, value: store-d}]'\n")
+	s.Repo.Replace(OverlayDir+"/kustomization.yaml", "\nresources:",
+		"\n- target: {kind: StatefulSet, name: store-c}\n  patch: '[{op: replace, path: /metadata/name, value: store-d}]'\nresources:")
 	require.NoError(t, s.App.Push("Replace rack c by rack d").Err())
 
 	report := observer.Report()
