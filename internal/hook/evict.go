@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/rackwave/rackwave/internal/rollout"
 )
@@ -26,6 +27,7 @@ func (h *hook) evict(ctx context.Context, pod *corev1.Pod, dryRun []string) erro
 	// The client would otherwise sleep and repeat a refused eviction, on a view that has gone stale.
 	err := h.kube.CoreV1().RESTClient().Post().MaxRetries(0).
 		Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("eviction").
+		VersionedParams(&metav1.CreateOptions{DryRun: dryRun}, scheme.ParameterCodec).
 		Body(eviction).Do(ctx).Error()
 
 	var status *apierrors.StatusError

@@ -100,7 +100,7 @@ func (g *surveyed) stuck(m *member) bool {
 	if !m.reached && (m.Phase == Crashing || m.replacement != nil && !m.rack.Applied) {
 		return true
 	}
-	if m.Running && !m.Joined && g.Database != nil && (m.due() || m.Phase == Ready) && !g.surelyOut(m) {
+	if m.Running && !m.Joined && g.Database != nil && m.due() && !g.surelyOut(m) {
 		// It may be back in a moment, or be this step's to replace.
 		return false
 	}

@@ -40,10 +40,12 @@ func Decide(s *Snapshot) Action {
 // unlessPaused lets a restart that has begun finish, and begins nothing else.
 func unlessPaused(g *surveyed, a *Action) *Action {
 	begins := slices.Contains([]Verb{Quiesce, Evict, Replace, RestartAll, Join, Drain, Shrink, Stop}, a.Verb)
+	// A hand-over would let the engine apply the next rack.
+	begins = begins || a.Verb == HandOver && first(g.members, (*member).due) != nil
 	if !g.Paused || !begins || a.Verb == Replace && g.byName[a.Members[0]].Spent {
 		return a
 	}
-	if g.Journal.Open() && g.Database != nil {
+	if g.Journal.Open() && g.anyJoined() {
 		return say(Restore, "restoring the database's settings for the pause")
 	}
 	paused := say(Wait, "paused: run `rackwave resume` to go on")

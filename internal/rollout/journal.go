@@ -17,8 +17,8 @@ type Journal struct {
 	Restarting map[string]string `json:"restarting,omitempty"`
 	// Quiesced is not stored: a new hook cannot know that it still holds.
 	Quiesced bool `json:"-"`
-	// Out is not stored either. It holds, by pod UID, when the database began to
-	// say without a break that a running pod is not a member.
+	// Out is not stored either. It dates what no pod's status does: since when,
+	// without a break, a member has been missing, surplus or disowned by the database.
 	Out map[string]time.Time `json:"-"`
 	// ShutDown says that the whole database may have been shut down with its pods left in place.
 	ShutDown bool `json:"shutDown,omitempty"`
@@ -63,8 +63,8 @@ func Learn(s *Snapshot) {
 	}
 	out := map[string]time.Time{}
 	for _, m := range g.down {
-		if m.Running && !m.Joined && s.Database != nil {
-			out[m.UID] = cmp.Or(j.Out[m.UID], s.Now)
+		if m.Phase == Missing || m.surplus || m.Running && !m.Joined && s.Database != nil {
+			out[m.key()] = cmp.Or(j.Out[m.key()], s.Now)
 		}
 	}
 	j.Out = out

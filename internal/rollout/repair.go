@@ -36,7 +36,7 @@ func (g *surveyed) broken(m *member) bool {
 		// Only the database speaks against it. If that is a mistake in the
 		// group's settings, it speaks against every pod, and the budget holds.
 		alone := []*member{m}
-		return g.overdue(m) && g.surelyOut(m) && g.anyJoined() && otherRacksAreWhole(g, alone) == "" && rackStaysWithinBudget(g, alone) == ""
+		return g.overdue(m) && g.anyJoined() && otherRacksAreWhole(g, alone) == "" && rackStaysWithinBudget(g, alone) == ""
 	}
 	return g.overdue(m) && g.surelyOut(m)
 }
@@ -45,8 +45,7 @@ func (g *surveyed) broken(m *member) bool {
 // reply, or is waiting for an election to end.
 func (g *surveyed) surelyOut(m *member) bool {
 	const longestBlip = time.Minute
-	since, out := g.Journal.Out[m.UID]
-	return out && g.Now.Sub(since) >= min(g.Spec.Timeouts.Broken.Duration, longestBlip)
+	return g.outFor(m, min(g.Spec.Timeouts.Broken.Duration, longestBlip))
 }
 
 // brokenThoughUnreachable judges a running, unready pod without the database's

@@ -135,3 +135,27 @@ func TestAllAtOnceHoldsForItsOwnTokenOnly(t *testing.T) {
 		assert.Len(t, s.did(rollout.Evict), 3)
 	}
 }
+
+func TestAPauseHandsNothingOver(t *testing.T) {
+	c := running(1, 1)
+	strand(c, "b-0")
+	c.Paused = true
+	fails(t, c, commit("new", 1, 1), "paused")
+	assert.Equal(t, "old", c.Rack("b").Revision)
+}
+
+func TestAPodThatIsMissingForAMomentIsAwaitedHoweverLongTheStepHasRun(t *testing.T) {
+	c, next := running(1, 1), commit("new", 1, 1)
+	c.Apply(next.Racks[0])
+	c.Pod("b-0").Phase = rollout.Missing
+	step := next.Steps()[1]
+	step.Started = c.Now
+	verbAfter := func(d time.Duration) rollout.Verb {
+		c.Now = c.Now.Add(d)
+		snapshot := c.Snapshot(step)
+		rollout.Learn(snapshot)
+		return rollout.Decide(snapshot).Verb
+	}
+	assert.Equal(t, rollout.Wait, verbAfter(time.Hour))
+	assert.Equal(t, rollout.HandOver, verbAfter(next.Spec.Timeouts.Broken.Duration))
+}

@@ -85,11 +85,18 @@ func (m *member) failing() bool { return m.Phase == Crashing || m.Phase == Unsch
 // overdue reports whether a member has been down for longer than Timeouts.Broken.
 func (g *surveyed) overdue(m *member) bool {
 	if m.Phase == Missing || m.Phase == Ready {
-		// Nothing says since when a pod has been missing, or out of the database.
-		return !g.settling(m) && g.overdueSince(g.Started) && g.overdueSince(m.Since)
+		return g.outFor(m, g.Spec.Timeouts.Broken.Duration)
 	}
 	return g.overdueSince(m.Since)
 }
+
+func (g *surveyed) outFor(m *member, d time.Duration) bool {
+	since, out := g.Journal.Out[m.key()]
+	return out && g.Now.Sub(since) >= d
+}
+
+// key tells a member's pods, and the gaps between them, apart.
+func (m *member) key() string { return m.Name + "/" + m.UID }
 
 func (g *surveyed) overdueSince(t time.Time) bool {
 	return g.Now.Sub(t) >= g.Spec.Timeouts.Broken.Duration

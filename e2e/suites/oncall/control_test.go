@@ -33,8 +33,8 @@ func TestCorePauseInMidRollAndResume(t *testing.T) {
 		}
 		return nil
 	})
+	awaitStep(t, s.Env, oncall.StepRunning, "paused")
 	text := rackwave(t, s.Env, 0, "status")
-	t.Log(text)
 	assert.Contains(t, text, "store (generic)  [####--------] 2/6")
 	assert.Contains(t, text, "rackwave resume store -n "+s.Namespace)
 	assert.Regexp(t, `store-b-1 +ready, outdated`, text)
