@@ -2,6 +2,7 @@ package hook
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -17,6 +18,8 @@ import (
 	"github.com/rackwave/rackwave/internal/kube"
 	"github.com/rackwave/rackwave/internal/observe"
 )
+
+var errNoJob = errors.New("the hook's Job is gone")
 
 // heartbeat is how often a hook renews the deadlines that would end the sync without it.
 func (h *hook) heartbeat() time.Duration { return h.plan.Spec.Timeouts.HookStart.Duration / 4 }
@@ -51,7 +54,7 @@ func (h *hook) ownJob(ctx context.Context) (*batchv1.Job, error) {
 		return nil, err
 	}
 	if len(jobs.Items) == 0 {
-		return nil, fmt.Errorf("there is no Job %s", h.Job)
+		return nil, errNoJob
 	}
 	return &jobs.Items[0], nil
 }

@@ -2,6 +2,7 @@ package hook
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -167,15 +168,18 @@ func settledRevision(set *appsv1.StatefulSet, seen *observe.Group) string {
 	return set.Status.UpdateRevision
 }
 
-// interrupt brings the racks' deadlines near. If the hook's pod was evicted its
-// successor renews them, and if the sync was terminated health soon says so.
+// interrupt lets the racks' marks lapse if the Job is going too, as in a sync
+// that was terminated. If only the pod was evicted, its successor gets the full time to start.
 func (r *reporter) interrupt(ctx context.Context, cause error) {
 	n := note{verb: rollout.Fail, message: fmt.Sprintf("the hook was interrupted (%v)", cause)}
 	r.try(ctx, func(ctx context.Context) error { return r.h.journal.SetStatus(ctx, r.status(n)) })
-	soon := deadline(min(r.h.plan.Spec.Timeouts.HookStart.Duration, time.Minute))
+	until := deadline(r.h.plan.Spec.Timeouts.HookStart.Duration)
+	if job, err := r.h.ownJob(ctx); errors.Is(err, errNoJob) || err == nil && job.DeletionTimestamp != nil {
+		until = deadline(0)
+	}
 	for rack := range r.working {
 		r.try(ctx, func(ctx context.Context) error {
-			return r.annotate(ctx, rack, kube.Annotations{group.AnnotationDeadline: soon})
+			return r.annotate(ctx, rack, kube.Annotations{group.AnnotationDeadline: until})
 		})
 	}
 }
