@@ -3,14 +3,20 @@ package storage
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes"
 	listers "k8s.io/client-go/listers/core/v1"
@@ -48,6 +54,7 @@ func Start(ctx context.Context, client kubernetes.Interface, dir string) (*Drive
 	}
 	factory := informers.NewSharedInformerFactory(client, 0)
 	claims := factory.Core().V1().PersistentVolumeClaims()
+	pods := factory.Core().V1().Pods().Lister()
 	queue := workqueue.NewTypedDelayingQueue[cache.ObjectName]()
 	enqueue := func(obj any) { queue.Add(cache.MetaObjectToName(obj.(metav1.Object))) }
 	for range workers {
@@ -63,6 +70,7 @@ func Start(ctx context.Context, client kubernetes.Interface, dir string) (*Drive
 		},
 	})
 	factory.Start(ctx.Done())
+	go wait.UntilWithContext(ctx, func(ctx context.Context) { d.remindScheduler(ctx, pods, claims.Lister()) }, 2*time.Second)
 	return d, err
 }
 
@@ -76,6 +84,26 @@ func (d *Driver) work(ctx context.Context, queue workqueue.TypedDelayingInterfac
 			}
 		}
 		queue.Done(name)
+	}
+}
+
+// remindScheduler touches the bound claims of pods that the scheduler last saw unbound. These claims
+// bind so fast that it can retry a pod before its own cache knows, and it then waits five minutes.
+func (d *Driver) remindScheduler(ctx context.Context, pods listers.PodLister, claims listers.PersistentVolumeClaimLister) {
+	all, _ := pods.List(labels.Everything())
+	for _, pod := range all {
+		if !slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return strings.Contains(c.Message, "unbound immediate") }) {
+			continue
+		}
+		for _, volume := range pod.Spec.Volumes {
+			if volume.PersistentVolumeClaim == nil {
+				continue
+			}
+			if claim, err := claims.PersistentVolumeClaims(pod.Namespace).Get(volume.PersistentVolumeClaim.ClaimName); err == nil && claim.Spec.VolumeName != "" {
+				patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, provisioner+"/touched", time.Now())
+				_, _ = d.client.CoreV1().PersistentVolumeClaims(pod.Namespace).Patch(ctx, claim.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+			}
+		}
 	}
 }
 

@@ -23,13 +23,15 @@ func testAdoption(t *testing.T, syncOptions []string) {
 	observer := s.Start().Observe()
 	uids := s.UIDs()
 	require.NotNil(t, s.StatefulSet("store-a").Spec.UpdateStrategy.RollingUpdate, "the trap is this defaulted block")
+	// Under server-side apply, Argo CD 2 finds a difference in every claim template, with or without Rackwave.
+	syncStatus := app.Refresh().Sync.Status
 
 	app.Options.Plain = false
 	require.NoError(t, s.Push("Adopt Rackwave").Err())
 	for name := range s.Racks() {
 		assert.Equal(t, appsv1.StatefulSetUpdateStrategy{Type: appsv1.OnDeleteStatefulSetStrategyType}, s.StatefulSet(name).Spec.UpdateStrategy)
 	}
-	assert.Equal(t, "Synced", app.Refresh().Sync.Status)
+	assert.Equal(t, syncStatus, app.Refresh().Sync.Status)
 	assert.Equal(t, uids, s.UIDs())
 
 	s.SetRelease("2")
