@@ -14,7 +14,7 @@ spec:
       operations: [CREATE, UPDATE]
       resources: [RESOURCE]
   validations:
-  - expression: request.dryRun
+  - expression: has(object.deleteOptions) && has(object.deleteOptions.dryRun)
     message: held by the test
 ---
 apiVersion: admissionregistration.k8s.io/v1
