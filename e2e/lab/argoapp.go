@@ -45,14 +45,12 @@ type ArgoApp struct {
 // Argo is Deploy with Argo CD's own options.
 func (e *Env) Argo(dir string, options ArgoOptions) *ArgoApp {
 	a := &ArgoApp{Options: options, Dir: dir, env: e, plans: e.PlanCheck(), name: cmp.Or(options.Name, e.Namespace)}
-	e.OnFailure(func() string {
-		state, err := a.cached()
-		if err != nil {
-			return err.Error()
+	e.T.Cleanup(func() {
+		if app, err := a.cached(); err == nil {
+			e.OnFailure(app.Status.String)
 		}
-		return state.Status.String()
+		_ = a.client().Delete(context.Background(), a.name, metav1.DeleteOptions{})
 	})
-	e.T.Cleanup(func() { _ = a.client().Delete(context.Background(), a.name, metav1.DeleteOptions{}) })
 	return a
 }
 

@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/rackwave/rackwave/e2e/lab"
 	"github.com/rackwave/rackwave/e2e/scenarios"
@@ -53,12 +54,9 @@ func TestANewHookImageRestartsNothing(t *testing.T) {
 	const image = "registry.example.com/rackwave:next"
 	app.Options.Parameters = []lab.ArgoParameter{{Name: "image", String: image}}
 	app.Update()
-	require.NoError(t, app.Sync().Err())
-	hooks := s.Pods(group.LabelRole + "=" + group.RoleHook)
-	require.NotEmpty(t, hooks)
-	for _, pod := range hooks {
-		assert.Equal(t, image, pod.Spec.Containers[0].Image)
-	}
+	app.StartSync()
+	awaitHook(s, func(pod corev1.Pod) bool { return pod.Spec.Containers[0].Image == image })
+	require.NoError(t, app.AwaitSync().Err())
 	assert.Equal(t, uids, s.UIDs())
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/rackwave/rackwave/e2e/lab"
 	"github.com/rackwave/rackwave/e2e/scenarios"
@@ -89,10 +90,9 @@ func TestAChangeOfSettingsAloneStartsASync(t *testing.T) {
 	s, app := newStore(t, lab.ArgoOptions{})
 	uids := s.Start().UIDs()
 	s.Group.HookPod.Labels = map[string]string{"team": "storage"}
-	outcome := s.Push("Label the hooks")
-	require.NoError(t, outcome.Err())
-	assert.Equal(t, outcome.Revision, app.Status().OperationState.SyncResult.Revision)
-	assert.NotEmpty(t, s.Pods("team=storage"))
+	revision := s.Commit("Label the hooks")
+	awaitHook(s, func(pod corev1.Pod) bool { return pod.Labels["team"] == "storage" })
+	require.NoError(t, app.Await(revision).Err())
 	assert.Equal(t, uids, s.UIDs())
 }
 
