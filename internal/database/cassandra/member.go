@@ -4,12 +4,16 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/rackwave/rackwave/internal/database"
 	"github.com/rackwave/rackwave/internal/group"
 )
+
+// gatePassage is how long the kubelet may show a gate as running that found data and ended.
+const gatePassage = 20 * time.Second
 
 // member is what Kubernetes, the notes and the node itself say about a member.
 type member struct {
@@ -20,8 +24,8 @@ type member struct {
 	ready   bool
 	// ending is a pod that is being deleted, and crashed one whose Cassandra has exited.
 	ending, crashed bool
-	// gated is a pod at the join gate, and granted one that a hook let through.
-	gated, granted bool
+	// empty is a pod that the join gate holds, and granted one that a hook let through.
+	empty, granted bool
 	// hostID is the one that the member had when it was last seen in the ring.
 	hostID string
 	// asked says that the node was asked for its activity, which is zero if it gave none.
@@ -41,7 +45,8 @@ func newMember(m database.Member, options *group.Nodetool) *member {
 	}
 	result.ending = pod.DeletionTimestamp != nil
 	result.granted = pod.Annotations[group.AnnotationJoin] != ""
-	result.gated = !result.granted && statusOf(pod.Status.InitContainerStatuses, group.GateContainer).State.Running != nil
+	gate := statusOf(pod.Status.InitContainerStatuses, group.GateContainer).State.Running
+	result.empty = !result.granted && gate != nil && time.Since(gate.StartedAt.Time) > gatePassage
 
 	status := statusOf(pod.Status.ContainerStatuses, result.container)
 	result.crashed = status.RestartCount > 0 || status.State.Terminated != nil

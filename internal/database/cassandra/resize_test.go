@@ -80,6 +80,18 @@ func TestAMemberThatLostItsDiskMayNotJoinUntilItsNodeIsRemoved(t *testing.T) {
 	assert.Empty(t, c.observe().MayJoin("a-1"))
 }
 
+func TestAMemberThatIsOnlyPassingTheGateHasNotLostItsDisk(t *testing.T) {
+	c := newCluster(t)
+	c.observe()
+	c.atGate("a-1")
+	c.pods["a-1"].Status.InitContainerStatuses[0].State.Running.StartedAt.Time = time.Now()
+	seen := c.observe()
+	objections := seen.MayJoin("a-1")
+	require.Len(t, objections, 1)
+	assert.False(t, objections[0].Final)
+	assert.Empty(t, seen.Standing("a-1").Detail)
+}
+
 func TestALostDiskBlocksJoinsEvenIfNoHookKnewTheMember(t *testing.T) {
 	c := newCluster(t)
 	c.atGate("a-1")

@@ -139,7 +139,7 @@ func (r *ring) detail(m *member) string {
 	switch {
 	case m.mode == modeDecommissioned || left && m.crashed && !m.granted:
 		return "its volume holds a node that has left the ring and cannot rejoin; to add it as a new node, delete its volume claim and its pod"
-	case m.gated && remembered:
+	case m.empty && remembered:
 		return lostDisk(m)
 	case m.mode == modeDraining || m.mode == modeDrained:
 		return "it has been drained, and serves nothing until its pod is deleted"

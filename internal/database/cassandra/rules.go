@@ -23,7 +23,8 @@ var (
 	oneSchema         = rule{name: "one-schema", reason: schemasAgree}
 	sharedReplicas    = rule{name: "shared-replicas", reason: batchHoldsOneReplica}
 	replicationFactor = rule{name: "replication-factor", reason: enoughNodesStay, final: true}
-	lostData          = rule{name: "lost-disk", reason: memberIsNew, final: true}
+	lostData          = rule{name: "lost-disk", reason: emptyMemberIsNew, final: true}
+	mayHaveLostData   = rule{name: "lost-disk", reason: memberIsNew}
 )
 
 // The first objection is the one that a user sees, so a final rule leads its list.
@@ -31,7 +32,7 @@ var (
 	restRules    = []rule{ringUp, ringSteady, oneSchema}
 	restartRules = slices.Concat(restRules, []rule{sharedReplicas})
 	removeRules  = slices.Concat([]rule{replicationFactor}, restRules)
-	joinRules    = slices.Concat([]rule{lostData}, restRules)
+	joinRules    = slices.Concat([]rule{lostData, mayHaveLostData}, restRules)
 )
 
 // Rules names every rule that the driver can object with.
@@ -103,7 +104,7 @@ func (r *ring) dissent(v view, subjects []*member) string {
 		case n.up:
 		case owner == nil:
 			return fmt.Sprintf("%s sees %s as down; start that node, or if it is gone for good run `nodetool removenode`", v.from.name, r.name(n))
-		case owner.gated && slices.Contains(subjects, owner):
+		case owner.empty && slices.Contains(subjects, owner):
 			// That is for lost-disk to refuse, so that lifting it allows a replacement.
 		case r.reborn(owner):
 			return fmt.Sprintf("%s came back without its data, as a new node, and its old one is down; run `nodetool removenode %s`", owner.name, n.hostID)
@@ -229,9 +230,16 @@ func enoughNodesStay(r *ring, leavers []*member) string {
 	return "too few nodes would stay: " + strings.Join(short, ", ") + "; keep more members, or lower the factor first"
 }
 
-func memberIsNew(r *ring, joiners []*member) string {
-	if _, remembered := r.remembered(joiners[0]); remembered {
+func emptyMemberIsNew(r *ring, joiners []*member) string {
+	if _, remembered := r.remembered(joiners[0]); remembered && joiners[0].empty {
 		return lostDisk(joiners[0])
+	}
+	return ""
+}
+
+func memberIsNew(r *ring, joiners []*member) string {
+	if _, remembered := r.remembered(joiners[0]); remembered && !joiners[0].empty {
+		return "it is in the ring already, so its gate should find its data"
 	}
 	return ""
 }
