@@ -36,7 +36,8 @@ type ring struct {
 	login []string
 }
 
-// newRing describes racks of two, one and one, and commits nothing.
+// newRing describes racks of two, one and one, and commits nothing. A failed sync
+// is retried once, as in the example.
 func newRing(t *testing.T) *ring {
 	t.Parallel()
 	env := lab.New(t)
@@ -44,7 +45,7 @@ func newRing(t *testing.T) *ring {
 	env.Restrict()
 	env.Repo.Copy("examples/cassandra", "example")
 	env.Repo.Write("app/kustomization.yaml", overlay)
-	return &ring{Env: env, app: env.Argo("app", lab.ArgoOptions{}), client: cassandra.NewClient(env)}
+	return &ring{Env: env, app: env.Argo("app", lab.ArgoOptions{Retries: 1}), client: cassandra.NewClient(env)}
 }
 
 func (r *ring) edit(old, replacement string) {
