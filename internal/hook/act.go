@@ -3,6 +3,7 @@ package hook
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -39,16 +40,16 @@ func (h *hook) perform(ctx context.Context, a rollout.Action) error {
 	case rollout.Quiesce:
 		return h.driver.Quiesce(ctx, a.Members)
 	case rollout.Evict:
-		return h.eachPod(ctx, a, func(ctx context.Context, pod *corev1.Pod) error { return h.evict(ctx, pod, nil) })
+		return h.eachPod(ctx, a.Members, func(ctx context.Context, pod *corev1.Pod) error { return h.evict(ctx, pod, nil) })
 	case rollout.Replace:
-		return h.eachPod(ctx, a, h.deletePod)
+		return h.eachPod(ctx, a.Members, h.deletePod)
 	case rollout.RestartAll:
 		h.shutDown(ctx)
-		return h.eachPod(ctx, a, h.deletePod)
+		return h.eachPod(ctx, a.Members, h.deletePod)
 	case rollout.Restore:
 		return h.driver.Restore(ctx)
 	case rollout.Relabel:
-		return h.eachPod(ctx, a, h.relabel)
+		return h.eachPod(ctx, a.Members, h.relabel)
 	case rollout.Join:
 		return h.grant(ctx, a)
 	case rollout.Drain:
@@ -62,10 +63,10 @@ func (h *hook) perform(ctx context.Context, a rollout.Action) error {
 	return fmt.Errorf("the policy asked for %q, which is not an action", a.Verb)
 }
 
-func (h *hook) eachPod(ctx context.Context, a rollout.Action, do func(context.Context, *corev1.Pod) error) error {
+func (h *hook) eachPod(ctx context.Context, members []string, do func(context.Context, *corev1.Pod) error) error {
 	var requests errgroup.Group
 	requests.SetLimit(16)
-	for _, name := range a.Members {
+	for _, name := range members {
 		requests.Go(func() error { return do(ctx, h.seen.Pods[name]) })
 	}
 	return requests.Wait()
@@ -115,17 +116,25 @@ func (h *hook) scale(ctx context.Context, set *appsv1.StatefulSet, replicas int3
 		Param("fieldManager", passingManager).Body(patch).Do(ctx).Error()
 }
 
+// stop deletes the pods itself. Under OrderedReady, Kubernetes would wait for
+// ever for members that the shutdown has left unready.
 func (h *hook) stop(ctx context.Context) error {
-	h.shutDown(ctx)
-	for _, set := range h.seen.Sets {
-		if *set.Spec.Replicas == 0 {
-			continue
-		}
+	running := slices.DeleteFunc(slices.Collect(maps.Values(h.seen.Sets)), func(set *appsv1.StatefulSet) bool { return *set.Spec.Replicas == 0 })
+	if len(running) > 0 {
+		h.shutDown(ctx)
+	}
+	for _, set := range running {
 		if err := h.scale(ctx, set, 0); err != nil {
 			return err
 		}
 	}
-	return nil
+	var members []string
+	for _, m := range h.seen.Members {
+		if m.Pod != nil && h.seen.Sets[m.Rack] != nil && m.Pod.Labels[appsv1.StatefulSetPodNameLabel] != "" {
+			members = append(members, m.Name)
+		}
+	}
+	return h.eachPod(ctx, members, h.deletePod)
 }
 
 // shutDown only spares the members work at their next start. They still get

@@ -30,6 +30,8 @@ import (
 const (
 	// requestTimeout bounds a round of requests to an API server that has stopped answering.
 	requestTimeout = 30 * time.Second
+	// restoreTimeout bounds one attempt to restore the database as a step ends.
+	restoreTimeout = 40 * time.Second
 	// exitTimeout bounds the last writes, within a pod's default grace period.
 	exitTimeout = 12 * time.Second
 )
@@ -168,10 +170,10 @@ func (h *hook) runLocked(ctx context.Context) (rollout.Action, error) {
 		return end, err
 	}
 
+	if !h.unwind(ctx) && err == nil && end.Verb == rollout.Fail {
+		end.Reason += "; the database's settings could not be restored: the next sync or `rackwave cleanup` will"
+	}
 	exit, cancel := exiting(ctx)
-	defer cancel()
-	h.unwind(exit)
-	exit, cancel = exiting(ctx)
 	defer cancel()
 	switch {
 	case errors.Is(err, errSuperseded):
@@ -233,19 +235,33 @@ func (h *hook) step(ctx context.Context) (rollout.Action, error) {
 }
 
 // unwind leaves the database's settings as the user had them, however the step
-// ends. If that fails, the journal stays open for the next hook.
-func (h *hook) unwind(ctx context.Context) {
-	for attempt := 0; h.journal.Open() && attempt < 3 && ctx.Err() == nil; attempt++ {
-		if err := h.restoreOnExit(ctx); err != nil {
-			h.log.Printf("could not restore the database's settings, so the next hook will: %v", err)
-			sleep(ctx, time.Duration(attempt)*time.Second)
-			continue
+// ends, and reports whether it could. If not, the journal stays open for the next hook.
+func (h *hook) unwind(ctx context.Context) bool {
+	var err error
+	for attempt := 0; h.journal.Open() && attempt < 3; attempt++ {
+		// A member that is away can make the database slow to read. After a signal there is no time for that.
+		limit, cancel := context.WithTimeout(ctx, restoreTimeout)
+		signalled := ctx.Err() != nil
+		if signalled {
+			cancel()
+			limit, cancel = exiting(ctx)
 		}
-		break
+		err = h.restoreOnExit(limit)
+		cancel()
+		if err == nil || signalled {
+			break
+		}
+		sleep(ctx, time.Duration(attempt)*time.Second)
 	}
-	if err := h.journal.SaveChanges(ctx); err != nil {
+	if err != nil {
+		h.log.Printf("could not restore the database's settings, so the next hook will: %v", err)
+	}
+	exit, cancel := exiting(ctx)
+	defer cancel()
+	if err := h.journal.SaveChanges(exit); err != nil {
 		h.log.Print(err)
 	}
+	return err == nil
 }
 
 func (h *hook) restoreOnExit(ctx context.Context) error {

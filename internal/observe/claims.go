@@ -21,7 +21,8 @@ func growing(claim *corev1.PersistentVolumeClaim) bool {
 func (o *Observer) noteGrowth(m *rollout.Member, pod *corev1.Pod, set *appsv1.StatefulSet, now time.Time) {
 	for _, template := range set.Spec.VolumeClaimTemplates {
 		claim := o.claims[reshape.ClaimName(template.Name, m.Name)]
-		if !growing(claim) {
+		// A growth that the storage refused is over once git takes it back.
+		if !growing(claim) || claim.Status.Capacity.Storage().Cmp(reshape.Size(&template)) >= 0 {
 			continue
 		}
 		m.Growing = fmt.Sprintf("claim %s is growing from %s to %s", claim.Name, claim.Status.Capacity.Storage(), new(reshape.Size(claim)))

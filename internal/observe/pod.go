@@ -56,9 +56,10 @@ func hasGate(pod *corev1.Pod) bool {
 // Runs reports whether a pod's main container has a process. That is the one that
 // kubectl would pick: a sidecar that crashes says nothing about whether the database serves.
 func Runs(pod *corev1.Pod) bool {
-	name := cmp.Or(pod.Annotations["kubectl.kubernetes.io/default-container"], pod.Spec.Containers[0].Name)
-	status := statusOf(pod.Status.ContainerStatuses, name)
-	return status.State.Running != nil
+	named := slices.IndexFunc(pod.Spec.Containers, func(c corev1.Container) bool {
+		return c.Name == pod.Annotations["kubectl.kubernetes.io/default-container"]
+	})
+	return statusOf(pod.Status.ContainerStatuses, pod.Spec.Containers[max(named, 0)].Name).State.Running != nil
 }
 
 func statusOf(statuses []corev1.ContainerStatus, container string) corev1.ContainerStatus {

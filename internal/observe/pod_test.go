@@ -62,3 +62,12 @@ func TestSetOf(t *testing.T) {
 		assert.Equal(t, want, setOf(name), name)
 	}
 }
+
+func TestTheDefaultContainerCountsOnlyIfItExists(t *testing.T) {
+	for name, want := range map[string]bool{"second": false, "renamed": true} {
+		pod := &corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "first"}, {Name: "second"}}}}
+		pod.Annotations = map[string]string{"kubectl.kubernetes.io/default-container": name}
+		pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: "first", State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}}}
+		assert.Equal(t, want, Runs(pod), name)
+	}
+}

@@ -50,6 +50,9 @@ func Compare(live *appsv1.StatefulSet, want *group.Rack, claims map[string]*core
 	if spec.ServiceName != fixed.ServiceName {
 		c.refuse("spec.serviceName cannot change from %q to %q: revert it, or %s", spec.ServiceName, fixed.ServiceName, newRackAdvice)
 	}
+	if replicas := ptr.Deref(spec.Replicas, 1); want.Replicas == nil && replicas > 1 && resetsReplicas(live) {
+		c.refuse("without spec.replicas, Kubernetes would go from %d members to 1 and drain none: keep the number in git", replicas)
+	}
 	if firstOrdinal(spec.Ordinals) != firstOrdinal(fixed.Ordinals) {
 		c.refuse("changing spec.ordinals.start would remove members with their data: revert it, or %s", newRackAdvice)
 	}
@@ -94,8 +97,10 @@ func (c *comparison) compareTemplate(old, want *corev1.PersistentVolumeClaim) {
 
 	from, to := Size(old), Size(want)
 	claims := c.claimsOf(want.Name)
-	// A template may come back down to claims that never followed it up.
-	tooLarge := func(claim *corev1.PersistentVolumeClaim) bool { return to.Cmp(Size(claim)) < 0 }
+	// A template may come back down to volumes that never followed it up.
+	tooLarge := func(claim *corev1.PersistentVolumeClaim) bool {
+		return to.Cmp(Size(claim)) < 0 && (claim.Status.Capacity.Storage().IsZero() || to.Cmp(*claim.Status.Capacity.Storage()) < 0)
+	}
 	if to.Cmp(from) < 0 && (len(claims) == 0 || slices.ContainsFunc(claims, tooLarge)) {
 		c.refuse("claim template %s cannot shrink from %s to %s: put the size back, or %s", want.Name, &from, &to, newRackAdvice)
 		return

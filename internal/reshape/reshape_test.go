@@ -4,10 +4,12 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
 
 	"github.com/rackwave/rackwave/internal/group"
 	"github.com/rackwave/rackwave/internal/reshape"
@@ -78,5 +80,37 @@ func TestWhatIsRefused(t *testing.T) {
 			assert.Contains(t, change.Refusals[0], reason)
 			assert.Empty(t, change.Grow)
 		}
+	}
+}
+
+func TestAGrowthThatTheStorageRefusedCanBeTakenBack(t *testing.T) {
+	live := &appsv1.StatefulSet{ObjectMeta: metav1.ObjectMeta{Name: "db"}}
+	live.Spec.VolumeClaimTemplates = []corev1.PersistentVolumeClaim{claim("data", "99Ti")}
+	stuck := claim("data-db-0", "99Ti")
+	stuck.Status = corev1.PersistentVolumeClaimStatus{Phase: corev1.ClaimBound, Capacity: claim("", "1Ti").Spec.Resources.Requests}
+	want := &group.Rack{Name: "db", Fixed: &group.Fixed{VolumeClaimTemplates: []corev1.PersistentVolumeClaim{claim("data", "1Ti")}}}
+	change := reshape.Compare(live, want, map[string]*corev1.PersistentVolumeClaim{stuck.Name: &stuck})
+	assert.Empty(t, change.Refusals)
+	assert.Len(t, change.Recreate, 1)
+}
+
+func TestReplicasMayLeaveGitOnlyIfSomethingElseHoldsThem(t *testing.T) {
+	const (
+		applied = `{manager: engine, operation: Apply, fieldsV1: {"f:spec": {"f:replicas": {}}}}`
+		scaled  = `{manager: autoscaler, operation: Update, subresource: scale, fieldsV1: {"f:spec": {"f:replicas": {}}}}`
+		last    = "annotations: {kubectl.kubernetes.io/last-applied-configuration: "
+	)
+	for metadata, refused := range map[string]bool{
+		`name: from-git`: true,
+		`uid: u, ` + last + `'{"spec":{"replicas":5}}'}`:           true,
+		`uid: u, ` + last + `'{"spec":{}}'}`:                       false,
+		`uid: u, managedFields: [` + applied + `]`:                 true,
+		`uid: u, managedFields: [` + scaled + `]`:                  false,
+		`uid: u, managedFields: [` + applied + `, ` + scaled + `]`: false,
+	} {
+		var live appsv1.StatefulSet
+		require.NoError(t, yaml.UnmarshalStrict([]byte(`{metadata: {`+metadata+`}, spec: {replicas: 5}}`), &live))
+		change := reshape.Compare(&live, &group.Rack{Name: "db", Fixed: &group.Fixed{}}, nil)
+		assert.Equal(t, refused, len(change.Refusals) == 1, metadata)
 	}
 }

@@ -21,9 +21,9 @@ func smallGroups() []*scenario {
 	replaced := commit("new", 1, 2)
 	replaced.ID, replaced.Racks[1].Name = "replaced", "z"
 	return []*scenario{
-		{name: "a roll", start: []int{2, 2, 2}, commits: commits(commit("new", 2, 2, 2)), faults: 2},
 		{name: "two rolls", start: []int{2, 1}, commits: commits(commit("new", 2, 1), commit("newer", 2, 1)), faults: 2},
-		{name: "a bad commit and its fix", start: []int{2, 2, 2}, commits: commits(commit("bad", 2, 2, 2), commit("fix", 2, 2, 2)), faults: 1},
+		{name: "a bad commit and its fix", start: []int{2, 2, 2}, commits: commits(commit("bad", 2, 2, 2), commit("fix", 2, 2, 2)), faults: 2},
+		{name: "a bad probe and its fix", start: []int{2, 1}, commits: commits(commit("bad", 2, 1), commit("fix", 2, 1)), faults: 1, mute: true},
 		{name: "a bad commit and its revert", start: []int{2, 1}, commits: commits(commit("bad", 2, 1), commit("old", 2, 1)), faults: 2},
 		{name: "a bad batch and its fix", start: []int{3, 1}, commits: commits(withBudget(commit("bad", 3, 1), "2"), withBudget(commit("fix", 3, 1), "2")), faults: 1},
 		{name: "a primary in the first rack", start: []int{2, 1}, commits: commits(commit("new", 2, 1)), faults: 2, last: "a-1"},
@@ -92,6 +92,7 @@ func (m move) told(after *world) string {
 func TestEveryReachableStateKeepsTheGuarantees(t *testing.T) {
 	for _, s := range smallGroups() {
 		t.Run(s.name, func(t *testing.T) {
+			t.Parallel()
 			states, err := explore(s, "")
 			require.NoError(t, err)
 			t.Logf("%d states", states)

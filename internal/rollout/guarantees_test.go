@@ -57,9 +57,11 @@ func (w *world) checkRestart(a *rollout.Action) error {
 func (w *world) reach() int { return min(w.step, len(w.commits[w.commit].Racks)) }
 
 func (w *world) checkBudget(a *rollout.Action) error {
+	healthy := slices.ContainsFunc(a.Members, func(m string) bool { return w.cluster.Pod(m).Phase == rollout.Ready })
 	down, elsewhere := 0, false
 	w.eachPod(func(rack *model.Rack, member string, pod *model.Pod) {
-		if pod.Phase != rollout.Ready || slices.Contains(a.Members, member) {
+		serves := pod.Phase == rollout.Starting && pod.Revision == w.cluster.Serves
+		if pod.Phase != rollout.Ready && (healthy || !serves) || slices.Contains(a.Members, member) {
 			down, elsewhere = down+1, elsewhere || rack.Name != a.Rack
 		}
 	})
@@ -72,7 +74,7 @@ func (w *world) checkBudget(a *rollout.Action) error {
 		return errors.New("guarantee 1: the database has not agreed, or is not quiesced")
 	}
 	for _, victim := range w.victims {
-		if pod := w.cluster.Pod(victim); pod != nil && (pod.Revision == "bad" || pod.Phase == rollout.Terminating) {
+		if pod := w.cluster.Pod(victim); healthy && pod != nil && (pod.Revision == "bad" || pod.Phase == rollout.Terminating) {
 			return fmt.Errorf("guarantee 3: a second batch goes while %s is broken by the first", victim)
 		}
 	}
@@ -80,7 +82,7 @@ func (w *world) checkBudget(a *rollout.Action) error {
 }
 
 func (w *world) checkOrder(a *rollout.Action) (err error) {
-	if !slices.Contains(a.Members, w.last) {
+	if !slices.Contains(a.Members, w.last) || w.cluster.Pod(w.last).Phase != rollout.Ready {
 		return nil
 	}
 	w.eachPod(func(rack *model.Rack, member string, pod *model.Pod) {

@@ -30,6 +30,9 @@ type Journal struct {
 	Founded bool `json:"founded,omitempty"`
 	// Founder is the member that was allowed to be its own seed.
 	Founder string `json:"founder,omitempty"`
+	// Served holds the tokens that have had their all-at-once restart, so that a
+	// revert to one does not repeat the outage.
+	Served []string `json:"served,omitempty"`
 	// FailedPlan is the plan under which a step last failed. Its retries give
 	// broken pods no more time.
 	FailedPlan string `json:"failedPlan,omitempty"`
@@ -105,6 +108,9 @@ func Record(s *Snapshot, a *Action) {
 	case Done:
 		if s.Step == group.StepSettle {
 			j.FailedPlan = ""
+			if s.allAtOnce() {
+				j.Served = append(slices.Clip(j.Served), s.Spec.Restart.Token)
+			}
 		}
 	}
 }
@@ -126,7 +132,7 @@ func (j *Journal) Complete(verb Verb) {
 	switch verb {
 	case Quiesce:
 		j.Quiesced = true
-	case Stop, RestartAll:
+	case Stop:
 		j.ShutDown = false
 	case Restore:
 		j.Restarting, j.Quiesced, j.Draining = nil, false, ""

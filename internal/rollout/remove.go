@@ -21,7 +21,7 @@ func stop(g *surveyed) *Action {
 			return say(Fail, "cannot drain the removed rack %s while stopping: remove it in a commit of its own", rack.Name)
 		}
 	}
-	if slices.ContainsFunc(g.Racks, func(r Rack) bool { return r.SelfRolling == nil && r.Replicas > 0 }) {
+	if first(g.members, func(m *member) bool { return !m.surplus || m.Phase != Terminating }) != nil {
 		return say(Stop, "stopping every member")
 	}
 	return say(Done, "stopped")

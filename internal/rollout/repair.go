@@ -27,7 +27,7 @@ func (g *surveyed) broken(m *member) bool {
 	case m.Phase == Missing || m.Phase == Terminating || m.Joined:
 		return false
 	case !m.Running:
-		return m.Phase != Starting || m.replacement != nil || g.overdue(m)
+		return m.unready() && (m.Phase != Starting || m.replacement != nil || g.overdue(m))
 	case g.Database == nil:
 		return m.Phase != Ready && g.brokenThoughUnreachable(m)
 	case m.replacement != nil:

@@ -96,8 +96,8 @@ func TestOnlyAPodThatIsSurelyOfNoUseSkipsTheRules(t *testing.T) {
 	for name, c := range map[string]struct{ got, want rollout.Verb }{
 		"unready and out":                          {verbAfter(time.Minute, out("x", "y"), unready(x), unready(y)), rollout.Replace},
 		"unready, and out for a moment":            {verbAfter(time.Second, out("x", "y"), unready(x), unready(y)), rollout.Wait},
-		"unready but joined":                       {verbAfter(time.Minute, out(), unready(x), unready(y)), rollout.Wait},
-		"joined beside a crashing sidecar":         {verbAfter(time.Minute, out(), sidecarCrashes(x), sidecarCrashes(y)), rollout.Fail},
+		"unready but joined":                       {verbAfter(time.Minute, out(), unready(x), unready(y)), rollout.Quiesce},
+		"joined beside a crashing sidecar":         {verbAfter(time.Minute, out(), sidecarCrashes(x), sidecarCrashes(y)), rollout.Quiesce},
 		"ready and out, within the budget":         {verbAfter(3*time.Minute, out("x"), x, up), rollout.Replace},
 		"ready, and out for a moment":              {verbAfter(time.Second, out("x"), x, up), rollout.Wait},
 		"ready and out, past the budget":           {verbAfter(3*time.Minute, out("x", "y"), x, y, up), rollout.Wait},
@@ -107,4 +107,21 @@ func TestOnlyAPodThatIsSurelyOfNoUseSkipsTheRules(t *testing.T) {
 	} {
 		assert.Equal(t, c.want, c.got, name)
 	}
+}
+
+func TestAFixReachesAPodThatJoinedAndNeverTurnedReady(t *testing.T) {
+	c := running(2, 1)
+	c.Serves, c.Fate = "mute", func(_, revision string) rollout.Phase {
+		if revision == "mute" {
+			return rollout.Starting
+		}
+		return rollout.Ready
+	}
+	fails(t, c, commit("mute", 2, 1), "waiting for a-1 to come back")
+
+	// Such a member may rank last: it is the primary, or the only one on a newer version.
+	c.Rank = func(member string) (int, string) { return map[string]int{"a-1": 1}[member], "it is newer" }
+	s := succeeds(t, c, commit("fix", 2, 1))
+	assert.Equal(t, []string{"a-1", "a-0", "b-0"}, s.did(rollout.Evict))
+	assert.Empty(t, s.did(rollout.Replace))
 }

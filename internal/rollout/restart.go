@@ -46,17 +46,21 @@ func (g *surveyed) nextBatch() ([]*member, *Action) {
 	return nil, blocked("restart "+queue[0].Name, refusal)
 }
 
-// queue gives the members that are next to restart: those of the lowest rank in
-// one rack, highest ordinal first. One that is unready already leads the queue
-// and chooses the rack, since its restart takes nothing more down.
+// queue gives the members that are next to restart, all of one rack and highest
+// ordinal first. Unready ones go first and by themselves, since their restart
+// takes nothing more down. Then come those of the lowest rank.
 func (g *surveyed) queue() []*member {
 	due := where(g.members, func(m *member) bool { return m.due() && (m.Joined || m.Phase == Ready && g.Database == nil) })
 	if len(due) == 0 {
 		return nil
 	}
+	if unready := where(due, (*member).unready); len(unready) > 0 {
+		due = unready
+	}
 	lowest := slices.MinFunc(due, func(a, b *member) int { return cmp.Compare(a.Rank, b.Rank) }).Rank
 	due = where(due, func(m *member) bool { return m.Rank == lowest })
 
+	// Only a rack that has a member down already can spare another.
 	lead := due[0]
 	if len(g.down) > 0 {
 		lead = cmp.Or(first(due, func(m *member) bool { return m.rack == g.down[0].rack }), lead)
@@ -65,6 +69,8 @@ func (g *surveyed) queue() []*member {
 	slices.Reverse(due)
 	return append(where(due, func(m *member) bool { return !m.up }), where(due, func(m *member) bool { return m.up })...)
 }
+
+func (m *member) unready() bool { return m.Phase != Ready }
 
 // evictQuiesced asks the rules again, since quiescing takes time. If they now
 // object, the next stage undoes it.
@@ -119,7 +125,7 @@ func restore(g *surveyed) *Action {
 // restartAll serves a token that asks for a full-cluster restart. It waits for
 // settle, when every rack has its new template.
 func restartAll(g *surveyed) *Action {
-	if r := g.Spec.Restart; r.AllAtOnce == "" || r.AllAtOnce != r.Token {
+	if !g.allAtOnce() {
 		return nil
 	}
 	stale := where(g.members, func(m *member) bool { return m.due() && m.StaleToken && m.Phase != Terminating })
@@ -130,4 +136,9 @@ func restartAll(g *surveyed) *Action {
 		return say(HandOver, "%s will restart together with the other racks", list(stale))
 	}
 	return say(RestartAll, "restarting %s all at once, as the restart token asks", list(stale)).on(stale...)
+}
+
+func (s *Snapshot) allAtOnce() bool {
+	r := s.Spec.Restart
+	return r.AllAtOnce != "" && r.AllAtOnce == r.Token && !slices.Contains(s.Journal.Served, r.Token)
 }

@@ -73,6 +73,7 @@ func TestAnUnreachableDatabaseMeansWaitThenFail(t *testing.T) {
 	c.Database = unreachable
 	s := fails(t, c, commit("new", 2, 2), "no progress for 15m0s: waiting to restart a-1: the database cannot be read: no member answers (rule database-reachable)")
 	assert.Len(t, s, 2)
+	fails(t, c, commit("new", 2, 2), "no progress for 3m10s")
 }
 
 func TestAnOverrideLiftsOnlyItsOwnRule(t *testing.T) {
@@ -130,7 +131,7 @@ func TestAllAtOnceHoldsForItsOwnTokenOnly(t *testing.T) {
 	assert.Equal(t, []string{"a-0+b-0+b-1"}, s.did(rollout.RestartAll))
 	assert.Empty(t, s.did(rollout.Evict))
 
-	for _, s := range []story{withToken("two", "first"), withToken("three", "second")} {
+	for _, s := range []story{withToken("two", "first"), withToken("three", "second"), withToken("one", "first")} {
 		assert.Empty(t, s.did(rollout.RestartAll))
 		assert.Len(t, s.did(rollout.Evict), 3)
 	}

@@ -39,9 +39,11 @@ var restartRules = []rule{
 
 // previousBatchIsBack stops a bad commit at its first batch, where a sliding
 // window would keep spending what is left of the budget.
-func previousBatchIsBack(g *surveyed, _ []*member) string {
+func previousBatchIsBack(g *surveyed, batch []*member) string {
 	m := first(g.members, (*member).awaited)
 	switch {
+	case batch[0].unready():
+		// This may be the previous batch itself, on its way to the fix.
 	case m != nil && !m.up:
 		return g.describe(m)
 	case m != nil:
@@ -57,8 +59,17 @@ func (m *member) awaited() bool {
 	return m.replacement != nil && (m.replacement.WasUp || m.up)
 }
 
+// downBeside gives the other members that count against a batch. Members that
+// are unready yet in the database count against healthy ones only: against each
+// other, they would keep their own fix out.
+func (g *surveyed) downBeside(batch []*member) []*member {
+	return where(g.down, func(m *member) bool {
+		return !slices.Contains(batch, m) && (!batch[0].unready() || !m.unready() || !m.Joined)
+	})
+}
+
 func otherRacksAreWhole(g *surveyed, batch []*member) string {
-	if m := first(g.down, func(m *member) bool { return m.rack != batch[0].rack }); m != nil {
+	if m := first(g.downBeside(batch), func(m *member) bool { return m.rack != batch[0].rack }); m != nil {
 		return "in another rack, " + g.describe(m)
 	}
 	if rack := rolling(g.Racks); rack != nil {
@@ -68,7 +79,7 @@ func otherRacksAreWhole(g *surveyed, batch []*member) string {
 }
 
 func rackStaysWithinBudget(g *surveyed, batch []*member) string {
-	others := where(g.down, func(m *member) bool { return m.rack == batch[0].rack && !slices.Contains(batch, m) })
+	others := where(g.downBeside(batch), func(m *member) bool { return m.rack == batch[0].rack })
 	budget := g.Spec.Budget(batch[0].rack.Replicas)
 	if len(others) == 0 || len(others)+len(batch) <= budget {
 		return ""
@@ -77,12 +88,13 @@ func rackStaysWithinBudget(g *surveyed, batch []*member) string {
 }
 
 // lowerRanksWentFirst looks only at later racks: among those that this step has
-// reached, the batch is already of the lowest rank.
+// reached, the batch is already of the lowest rank. An unready member cannot
+// wait for its turn, since the others wait for it.
 func lowerRanksWentFirst(g *surveyed, batch []*member) string {
 	lower := first(g.members, func(m *member) bool {
 		return !m.reached && !m.rack.Retired && (m.Outdated || !m.rack.Applied) && m.Rank < batch[0].Rank
 	})
-	if lower == nil {
+	if lower == nil || batch[0].unready() {
 		return ""
 	}
 	return fmt.Sprintf("%s, so it goes after %s", batch[0].RankReason, lower.rack.Name)

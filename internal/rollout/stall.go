@@ -30,8 +30,12 @@ func (t *Stall) Since(state string, now time.Time) time.Duration {
 
 // Bound gives the action back, or a Fail with its reason once time has run out.
 func (t *Stall) Bound(s *Snapshot, a Action) Action {
-	limit := s.Spec.Timeouts.Stall.Duration
-	if t.Since(progress(s), s.Now) < limit || a.Ends() {
+	stalled, limit := t.Since(progress(s), s.Now), s.Spec.Timeouts.Stall.Duration
+	if s.Journal.FailedPlan == s.Plan && len(t.seen) == 1 && !s.Paused {
+		// A retry that finds nothing moving must not keep the fix waiting as long again.
+		limit = min(limit, max(s.Spec.Timeouts.Broken.Duration, time.Minute)+s.Spec.SettleTime.Duration)
+	}
+	if stalled < limit || a.Ends() {
 		return a
 	}
 	if a.Verb != Wait {

@@ -25,6 +25,8 @@ type scenario struct {
 	gate    bool
 	// last is a member that the database wants restarted last.
 	last string
+	// mute says that pods of the bad revision join the database, and only never turn ready.
+	mute bool
 	// quorum is how many pods must exist before any can be ready.
 	quorum int
 }
@@ -64,6 +66,9 @@ type world struct {
 func (s *scenario) begin(lifted string) *world {
 	w := &world{scenario: s, cluster: model.Running(commit("old", s.start...).Racks...), commit: -1, step: -1, faults: s.faults, restarted: map[string]string{}}
 	w.cluster.Gate, w.cluster.Lifted = s.gate, map[string]bool{lifted: true}
+	if s.mute {
+		w.cluster.Serves = "bad"
+	}
 	for _, c := range s.commits {
 		c.Spec.SettleTime.Duration, c.Spec.Timeouts.Broken.Duration, c.Spec.Timeouts.Stall.Duration = 0, tick, 3*tick
 	}
@@ -90,6 +95,8 @@ func (w *world) fate(member, revision string) rollout.Phase {
 	switch {
 	case member == w.stranded:
 		return rollout.Unscheduled
+	case revision == "bad" && w.mute:
+		return rollout.Starting
 	case revision == "bad" || w.cluster.Pod(member).UID == w.crashed || existing < w.quorum:
 		return rollout.Crashing
 	}

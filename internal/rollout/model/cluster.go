@@ -66,6 +66,8 @@ type Cluster struct {
 	Lifted map[string]bool
 	// Fate gives the phase in which a new pod ends up. Nil means Ready.
 	Fate func(member, revision string) rollout.Phase
+	// Serves says that a pod of this revision joins the database before it is ready.
+	Serves string
 	// Rank is the database's rank of a member. Nil means that all are equal.
 	Rank func(member string) (rank int, reason string)
 	// Database may wrap the model's own view, or return nil for an unreachable one.
@@ -222,6 +224,9 @@ func (c *Cluster) Do(a *rollout.Action) {
 	case rollout.Stop:
 		for r := range c.Racks {
 			c.Racks[r].Replicas = 0
+			for i := range c.Racks[r].Pods {
+				c.Racks[r].Pods[i].Phase = rollout.Terminating
+			}
 		}
 	case rollout.Relabel:
 		panic(fmt.Sprintf("the model has no equivalent revisions, yet the policy asks: %s", a.Reason))

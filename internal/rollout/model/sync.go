@@ -130,15 +130,16 @@ func (c *Cluster) observe(live *Rack, want Template, view *database) rollout.Rac
 	for i := range live.Pods {
 		pod, name := &live.Pods[i], live.Member(i)
 		member := rollout.Member{Name: name, Phase: pod.Phase, Since: pod.Since}
+		serves := pod.Phase == rollout.Ready || pod.Phase == rollout.Starting && c.Serves != "" && pod.Revision == c.Serves
 		if pod.Phase != rollout.Missing {
 			member.UID = strconv.Itoa(pod.UID)
-			member.Running, member.NeverReady = pod.Phase == rollout.Ready, pod.Phase != rollout.Ready
+			member.Running, member.NeverReady = serves, pod.Phase != rollout.Ready
 			member.Outdated, member.StaleToken = pod.Revision != live.Revision, pod.Token != live.Token
 			member.BeforeGate, member.Granted = c.beforeGate(pod), pod.Granted
 		}
 		rack.Members = append(rack.Members, member)
 
-		standing := rollout.Standing{Joined: pod.Phase == rollout.Ready, Drained: pod.Drained || !pod.HasData}
+		standing := rollout.Standing{Joined: serves, Drained: pod.Drained || !pod.HasData}
 		if c.Rank != nil {
 			standing.Rank, standing.RankReason = c.Rank(name)
 		}
