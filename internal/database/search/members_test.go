@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"net/http/httptest"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -133,6 +134,33 @@ func TestANodeThatHasNeverSeenAManagerIsAnAnswer(t *testing.T) {
 	db, err := driverFor(t, server, r.Notes).Observe(t.Context(), r.members())
 	require.NoError(t, err)
 	assert.Equal(t, "elected-manager", rules(db.Recovered()))
+}
+
+func TestAMemberThatDiesInMidObservationIsNotDrained(t *testing.T) {
+	for _, diesBefore := range []string{coordinationPath, allSettingsPath, routingPath} {
+		// In the second recording node-2 is not listed, and in the third a shard has no primary.
+		r, down, lost := load(t, anyServer, "green"), load(t, anyServer, "node-down"), load(t, anyServer, "red")
+		var dead atomic.Bool
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+			path := request.URL.RequestURI()
+			dead.CompareAndSwap(false, path == diesBefore)
+			switch {
+			case !dead.Load():
+				r.ServeHTTP(w, request)
+			case path == routingPath:
+				lost.ServeHTTP(w, request)
+			default:
+				down.ServeHTTP(w, request)
+			}
+		}))
+		members := r.members()
+		members[2].Pod = nil
+		db, err := driverFor(t, server, r.Notes).Observe(t.Context(), members)
+		require.NoError(t, err)
+		assert.False(t, db.Standing("node-2").Drained, diesBefore)
+	}
+	r := load(t, anyServer, "node-down")
+	assert.True(t, r.observe(t, r.members()).Standing("node-2").Drained, "with every primary elsewhere")
 }
 
 func TestABusyManagerHoldsAYellowCluster(t *testing.T) {

@@ -9,8 +9,6 @@ import (
 	"net/http"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/rackwave/rackwave/internal/database"
 	"github.com/rackwave/rackwave/internal/rollout"
 )
@@ -72,12 +70,12 @@ func (d *Driver) readCluster(ctx context.Context, v *view) error {
 	if !slices.Contains([]string{green, yellow, red}, v.health.Status) {
 		return fmt.Errorf("%s gave the cluster's health as %q, not as green, yellow or red", d.cluster.member, v.health.Status)
 	}
-	reads, readCtx := errgroup.WithContext(ctx)
-	for _, read := range []func(context.Context, *view) error{d.readNodes, d.readShards, d.readAllocation} {
-		reads.Go(func() error { return read(readCtx, v) })
-	}
-	if err := reads.Wait(); err != nil {
-		return err
+	// Shards go last. A node that has left the list has then lost its shards too,
+	// and one that was excluded and is empty can get no more.
+	for _, read := range []func(context.Context, *view) error{d.readNodes, d.readAllocation, d.readShards} {
+		if err := read(ctx, v); err != nil {
+			return err
+		}
 	}
 	d.readWork(ctx, v)
 	return nil

@@ -122,7 +122,7 @@ func TestDrained(t *testing.T) {
 		"a spare voter":           {nodes().but(func(v *view) { v.voters = v.voters[:1] }), "m1", false},
 		"excluded and not voting": {nodes().but(exclude).but(func(v *view) { v.voters = v.voters[:1] }), "m1", true},
 		"never joined":            {nodes().without("d1"), "d1", true},
-		"down while red":          {nodes().without("d0").but(func(v *view) { v.health.Status = red }), "d0", false},
+		"down while red":          {nodes().with("").without("d1"), "d1", false},
 		"not a member":            {nodes(), "other", false},
 	} {
 		assert.Equal(t, c.want, c.view.Standing(c.member).Drained, name)

@@ -23,7 +23,8 @@ func (v *view) Standing(name string) rollout.Standing {
 
 func (v *view) drained(m member) bool {
 	// The only good copy of a shard that has no primary may be on any disk.
-	if v.manager == "" || m.stray || v.health.Status == red {
+	// Health cannot tell, since it was read before the nodes were.
+	if v.manager == "" || m.stray || slices.ContainsFunc(v.shards, shard.lacksPrimary) {
 		return false
 	}
 	n := m.node
