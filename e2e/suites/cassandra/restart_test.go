@@ -24,7 +24,7 @@ func (r *ring) awaitCaught(member string) {
 	r.Exec(member, "timeout", "600", "sh", "-c", "until [ -e /tmp/caught ]; do sleep 0.2; done")
 }
 
-func TestRestartsAndIncidentA(t *testing.T) {
+func TestARollWithAJMXPasswordAndKilledHooks(t *testing.T) {
 	r := newRing(t)
 	r.requireJMXPassword()
 	r.edit("ring-a, count: 2", "ring-a, count: 1")
@@ -34,6 +34,19 @@ func TestRestartsAndIncidentA(t *testing.T) {
 
 	traffic := r.startTraffic()
 	r.aRollSurvivesAHookKilledAtEachStep()
+	r.assertUnharmed(traffic)
+	assert.Equal(t, hostIDs, r.awaitRing(3, 0))
+	for _, log := range r.Logs() {
+		assert.NotContains(t, log.Text, "s3$cr", log.Path)
+	}
+}
+
+func TestIncidentA(t *testing.T) {
+	r := newRing(t)
+	r.edit("ring-a, count: 2", "ring-a, count: 1")
+	r.push("Start")
+	hostIDs, traffic := r.awaitRing(3, 0), r.startTraffic()
+	r.Await("some writes", func() error { return atLeast(10, len(traffic.Tally().Written)) })
 	written := r.assertUnharmed(traffic)
 
 	r.aStopSurvivesAKilledHook()
@@ -45,9 +58,6 @@ func TestRestartsAndIncidentA(t *testing.T) {
 	assert.Equal(t, hostIDs, r.awaitRing(3, 0), "the last member follows without a sync")
 	r.app.AwaitHealth("Healthy")
 	r.assertUnharmed(traffic)
-	for _, log := range r.Logs() {
-		assert.NotContains(t, log.Text, "s3$cr", log.Path)
-	}
 
 	r.withoutRackwaveARollFailsQuorumOperations()
 	r.withAFixedSeedNoMemberResumes()
@@ -98,7 +108,7 @@ func (r *ring) withoutRackwaveARollFailsQuorumOperations() {
 	r.Await("a first write", func() error { return atLeast(1, len(traffic.Tally().Written)) })
 	require.Empty(r.T, traffic.Tally().Failures)
 	r.app.Options.Plain = true
-	r.edit("400M", "416M")
+	r.edit("384M", "400M")
 	r.app.Commit("Change the heap, with Argo CD alone")
 	r.Await("an operation to fail", func() error { return atLeast(1, len(traffic.Tally().Failures)) })
 	r.T.Logf("without Rackwave: %v", traffic.Stop().Failures[0])

@@ -35,20 +35,23 @@ func (r *ring) joins() (joins []join) {
 	return joins
 }
 
-func (r *ring) assertJoinedSinglyAndRackByRack() {
-	r.T.Helper()
-	joins := r.joins()
-	require.Len(r.T, joins, 4, "no node had to start twice")
+// overlapping names the members that began before the previous one had joined.
+func overlapping(joins []join) (members []string) {
 	for i := 1; i < len(joins); i++ {
-		assert.Less(r.T, joins[i-1].ended, joins[i].began, "%s and %s joined together", joins[i-1].member, joins[i].member)
+		if joins[i].began <= joins[i-1].ended {
+			members = append(members, joins[i].member)
+		}
 	}
-	assert.Contains(r.T, joins[3].member, "ring-a", "the second member of rack a comes last")
+	return members
 }
 
 func TestCoreAFirstStartAndARollFailNoQuorumOperation(t *testing.T) {
 	r := newRing(t)
 	r.push("Start")
-	r.assertJoinedSinglyAndRackByRack()
+	joins := r.joins()
+	require.Len(t, joins, 4, "no node had to start twice")
+	assert.Empty(t, overlapping(joins))
+	assert.Contains(t, joins[3].member, "ring-a", "the second member of rack a comes last")
 	hostIDs := r.awaitRing(4, 0)
 
 	traffic, observer := r.startTraffic(), r.Observe()
@@ -60,21 +63,11 @@ func TestCoreAFirstStartAndARollFailNoQuorumOperation(t *testing.T) {
 	assert.Equal(t, hostIDs, r.awaitRing(4, 0))
 }
 
-// With two racks in the ring and a second node for one of them, Cassandra cannot
-// allocate tokens for three replicas.
-func TestControlAFirstStartInRackOrderCrashes(t *testing.T) {
+func TestWithoutRackwaveNewNodesStartTogether(t *testing.T) {
 	r := newRing(t)
 	r.fixTheSeed()
-	r.edit("ring-b, count: 1", "ring-b, count: 2")
 	r.edit("ring-a, count: 2", "ring-a, count: 1")
-	r.edit("ring-c, count: 1", "ring-c, count: 0")
 	r.app.Commit("Start")
-	r.awaitLog("ring-b", "Exception encountered during startup")
-	for _, log := range r.Logs() {
-		for line := range strings.Lines(log.Text) {
-			if strings.Contains(line, "encountered during startup") {
-				t.Log(log.Pod, line)
-			}
-		}
-	}
+	r.Await("three starts", func() error { return atLeast(3, len(r.joins())) })
+	assert.NotEmpty(t, overlapping(r.joins()))
 }
