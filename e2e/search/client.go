@@ -102,7 +102,7 @@ func (c *Client) Stop() Traffic {
 	t.Helper()
 	c.stop()
 	c.running.Wait()
-	require.NotEmpty(t, c.acknowledged, "no write was acknowledged: %v", c.failures)
+	require.NotEmpty(t, c.acknowledged, "no write was acknowledged: %.1000v", errors.Join(c.failures...))
 	require.NotEmpty(t, c.seen.Colours, "the cluster never gave its health")
 	traffic := c.seen
 	traffic.Acknowledged, traffic.Failures = len(c.acknowledged), c.failures

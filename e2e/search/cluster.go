@@ -90,6 +90,8 @@ func (c *Cluster) ThreeNodes() {
 	}
 	c.Scale(rack, 3)
 	c.ReplaceRack(rack, "node")
+	// The clients' Service would otherwise select only the racks that are now empty.
+	c.edit(ExampleDir+"/services.yaml", `    role: (data|coordinating)\n`, "")
 	c.edit(ExampleDir+"/rackwave.yaml", `racks: .*`, "racks: [node]")
 	c.Env.Repo.Replace(c.ConfigFile(), rack+"-", "node-")
 	c.Env.Repo.Replace(ExampleDir+"/node.yaml", "value: "+role+"\n", "value: "+role+",data\n")
