@@ -125,7 +125,7 @@ func killedRecreation(t *testing.T, s *Store) {
 	recreated := s.StatefulSet(old.Name)
 	assert.NotEqual(t, old.UID, recreated.UID)
 	assert.True(t, metav1.IsControlledBy(s.Pod("store-a-0"), recreated))
-	assert.Empty(t, recreated.Finalizers)
+	assert.Equal(t, []string{"lab.rackwave.io/hold"}, recreated.Finalizers, "the rack keeps what others put on it")
 	assert.Equal(t, claimsOfSizes("2Gi", "1Gi", "1Gi"), s.Claims())
 	assert.Equal(t, uids, s.UIDs())
 }
@@ -221,8 +221,10 @@ func replacedRack(t *testing.T, s *Store) {
 	s.Repo.Replace(ExampleDir+"/rackwave.yaml", "store-c", "store-d")
 	s.Edit("c", "rack: c", "rack: d")
 	s.Write()
-	s.Repo.Replace(OverlayDir+"/kustomization.yaml", "\nresources:",
-		"\n- target: {kind: StatefulSet, name: store-c}\n  patch: '[{op: replace, path: /metadata/name, value: store-d}]'\nresources:")
+	const rename = `
+- target: {kind: StatefulSet, name: store-c}
+  patch: '[{"op": "replace", "path": "/metadata/name", "value": "store-d"}]'`
+	s.Repo.Replace(OverlayDir+"/kustomization.yaml", "\nresources:", rename+"\nresources:")
 	require.NoError(t, s.App.Push("Replace rack c by rack d").Err())
 
 	report := observer.Report()
