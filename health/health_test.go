@@ -102,7 +102,7 @@ func TestFluxSubstitutesNothingInAnExpression(t *testing.T) {
 }
 
 func TestTheStatefulSetCheckReadsTheMarksThatHooksWrite(t *testing.T) {
-	check := health.Checks()[0]
+	check := health.Checks()[1]
 	require.Equal(t, group.StatefulSet, check.Kind)
 	cel := check.InProgress + check.Failed + check.Current
 	for _, key := range []string{

@@ -5,8 +5,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/fluxcd/cli-utils/pkg/kstatus/status"
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -19,10 +17,7 @@ import (
 	"github.com/rackwave/rackwave/internal/operator"
 )
 
-var (
-	podKind        = corev1.SchemeGroupVersion.WithKind("Pod")
-	deploymentKind = appsv1.SchemeGroupVersion.WithKind(group.Deployment)
-)
+var podKind = corev1.SchemeGroupVersion.WithKind("Pod")
 
 // Row is the verdict on one object.
 type Row struct {
@@ -46,7 +41,7 @@ func OfCluster(ctx context.Context, cluster *live.Cluster, engine group.Engine) 
 		kinds = append(kinds, schema.FromAPIVersionAndKind(check.APIVersion, check.Kind).GroupKind().WithVersion(""))
 	}
 	var objects []*manifest.Object
-	for _, kind := range append(kinds, deploymentKind, podKind) {
+	for _, kind := range append(kinds, podKind) {
 		found, err := cluster.List(ctx, kind, cluster.Namespace, "")
 		if err != nil {
 			return nil, err
@@ -83,29 +78,10 @@ func judge(objects []*manifest.Object, engine group.Engine, byPods bool) ([]Row,
 }
 
 func check(object *unstructured.Unstructured, engine group.Engine) (health.Verdict, bool) {
-	switch {
-	case object.GroupVersionKind() == deploymentKind:
-		return checkDeployment(object), true
-	case engine == group.Flux:
+	if engine == group.Flux {
 		return health.Flux(object)
-	default:
-		return health.ArgoCD(object)
 	}
-}
-
-// checkDeployment uses Flux's built-in check. A Deployment can be a rack, and
-// both engines judge it well enough that Rackwave ships no check of its own.
-func checkDeployment(object *unstructured.Unstructured) health.Verdict {
-	switch result, err := status.Compute(object); {
-	case err != nil:
-		return health.Verdict{Status: health.Unknown, Message: err.Error()}
-	case result.Status == status.CurrentStatus:
-		return health.Verdict{Status: health.Healthy, Message: result.Message}
-	case result.Status == status.FailedStatus:
-		return health.Verdict{Status: health.Degraded, Message: result.Message}
-	default:
-		return health.Verdict{Status: health.Progressing, Message: result.Message}
-	}
+	return health.ArgoCD(object)
 }
 
 func isPod(object *manifest.Object) bool { return object.GroupVersionKind() == podKind }

@@ -1,0 +1,1 @@
+apiVersions: [apps/v1]

@@ -1,0 +1,16 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: sentinel
+  generation: 1
+  managedFields:
+    - {manager: kube-controller-manager, operation: Update, subresource: status, time: "2020-01-01T00:00:00Z"}
+spec:
+  replicas: 3
+status:
+  observedGeneration: 1
+  replicas: 3
+  updatedReplicas: 3
+  availableReplicas: 2
+  conditions:
+    - {type: Progressing, reason: NewReplicaSetAvailable}

@@ -1,0 +1,15 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: sentinel
+  generation: 1
+  annotations: {rackwave.io/hash: 5d41402abc4b2a76, rackwave.io/stall-seconds: "900"}
+spec:
+  replicas: 3
+status:
+  observedGeneration: 1
+  replicas: 3
+  updatedReplicas: 3
+  availableReplicas: 2
+  conditions:
+    - {type: Progressing, reason: NewReplicaSetAvailable}
