@@ -27,7 +27,7 @@ func main() {
 	os.Exit(status)
 }
 
-func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "rackwave",
 		Short:         "Start and restart database racks safely from Argo CD and Flux",
@@ -37,6 +37,11 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	for _, command := range commands {
 		root.AddCommand(command())
 	}
+	return root
+}
+
+func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	root := newRoot()
 	root.SetArgs(fromKubectl(args))
 	root.SetIn(stdin)
 	root.SetOut(stdout)

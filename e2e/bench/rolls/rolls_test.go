@@ -1,0 +1,53 @@
+// Package rolls_test measures rollouts in the lab. Run it on a machine that is otherwise idle.
+package rolls_test
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/rackwave/rackwave/e2e/lab"
+	"github.com/rackwave/rackwave/e2e/scenarios"
+)
+
+func TestMain(m *testing.M) {
+	lab.Main(m, lab.Options{Engine: &lab.ArgoCD{WaveDelay: 2 * time.Second}})
+}
+
+// roll times a commit from git to the end of its sync.
+func roll(b *testing.B, s *scenarios.Store, release string, budget int32) (time.Duration, []lab.Deletion) {
+	s.SetRelease(release)
+	s.SetBudget(budget)
+	observer, start := s.Observe(), time.Now()
+	require.NoError(b, s.Push("Roll").Err())
+	took, deletions := time.Since(start), observer.Report().Deletions
+	require.Len(b, deletions, 30)
+	return took, deletions
+}
+
+func BenchmarkThreeRacksOfTen(b *testing.B) {
+	for b.Loop() {
+		s := scenarios.NewStore(b)
+		s.A.Replicas, s.B.Replicas, s.C.Replicas = 10, 10, 10
+		s.SetEnv("TOYDB_START", "5s")
+		s.Start()
+
+		singly, deletions := roll(b, s, "singly", 1)
+		var downtime time.Duration
+		var gaps []time.Duration
+		for i, d := range deletions {
+			downtime += d.ReadyAt.Sub(d.At)
+			if i > 0 && deletions[i-1].Rack == d.Rack {
+				gaps = append(gaps, d.At.Sub(deletions[i-1].ReadyAt))
+			}
+		}
+		slices.Sort(gaps)
+		byRack, _ := roll(b, s, "by-rack", 10)
+
+		b.ReportMetric(float64(gaps[len(gaps)/2].Milliseconds()), "ms-ready-to-eviction")
+		b.ReportMetric(float64(singly)/float64(downtime), "x-downtime")
+		b.ReportMetric(float64(singly)/float64(byRack), "x-faster-by-rack")
+	}
+}
