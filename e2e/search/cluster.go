@@ -52,6 +52,8 @@ func newCluster(env *lab.Env, product, group string) *Cluster {
 	require.NoError(env.T, err)
 	env.Repo.Write(overlay, string(text))
 	env.Restrict()
+	// One sync starts a JVM for each member in turn, which is slow on a busy machine.
+	env.Timeout *= 2
 	return &Cluster{Env: env, Group: group, product: product}
 }
 
