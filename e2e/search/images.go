@@ -24,7 +24,7 @@ const (
 
 // server is an installed distribution.
 type server struct {
-	product string
+	product        string
 	home, javaHome string
 }
 
