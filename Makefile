@@ -1,6 +1,5 @@
 SUITE ?= *
 RUN ?= .
-ARGOCD ?= 2
 
 .PHONY: test lint generate e2e demo bench dist
 
@@ -15,7 +14,7 @@ generate: ## deploy/ and the JSON Schema
 	go generate ./...
 
 e2e: ## The lab's suites, or one with SUITE=name; RUN picks tests by a regular expression
-	cd e2e && ARGOCD=$(ARGOCD) go test -count=1 -p 1 -timeout 60m -run '$(RUN)' $(patsubst e2e/%,./%/...,$(or $(wildcard e2e/suites/$(SUITE)),$(error there is no suite $(SUITE))))
+	cd e2e && go test -count=1 -p 1 -timeout 60m -run '$(RUN)' $(patsubst e2e/%,./%/...,$(or $(wildcard e2e/suites/$(SUITE)),$(error there is no suite $(SUITE))))
 
 demo: ## A real rollout under Argo CD, pod by pod
 	cd e2e && go run ./cmd/demo

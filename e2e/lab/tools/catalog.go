@@ -1,7 +1,6 @@
 package tools
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -29,18 +28,10 @@ func Linter() (string, error) {
 	return Conda("golangci-lint", "2.12.2", "golangci-lint=2.12.2")
 }
 
-// ArgoCD builds bin/argocd, of the major version in the environment variable ARGOCD: 2 (the default) or 3.
+// ArgoCD builds bin/argocd.
 func ArgoCD() (string, error) {
-	var dir, module string
-	switch major := os.Getenv("ARGOCD"); major {
-	case "", "2":
-		dir, module = "e2e/argocd", "github.com/argoproj/argo-cd/v2"
-	case "3":
-		dir, module = "e2e/argocd3", "github.com/argoproj/argo-cd/v3"
-	default:
-		return "", fmt.Errorf("ARGOCD=%s: the lab has Argo CD 2 and 3", major)
-	}
-	return GoTool{Name: "argocd", Dir: dir, Module: module, Package: module + "/cmd", CRDs: "manifests/crds"}.Install()
+	const module = "github.com/argoproj/argo-cd/v2"
+	return GoTool{Name: "argocd", Dir: "e2e/argocd", Module: module, Package: module + "/cmd", CRDs: "manifests/crds"}.Install()
 }
 
 // Flux builds bin/kustomize-controller.
