@@ -35,24 +35,24 @@ func (h *hook) release(ctx context.Context) (rollout.Action, error) {
 func (h *hook) releaseNext(ctx context.Context) (rollout.Action, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	waiting := func(reason string) (rollout.Action, error) {
-		return rollout.Action{Verb: rollout.Wait, Reason: "releasing " + h.Rack + ": " + reason}, nil
+	waiting := func(reason any) rollout.Action {
+		return rollout.Action{Verb: rollout.Wait, Reason: fmt.Sprintf("releasing %s: %v", h.Rack, reason)}
 	}
 	live, err := h.kube.CoreV1().ConfigMaps(h.Namespace).Get(ctx, h.planObject.Name, metav1.GetOptions{})
 	switch {
 	case err != nil:
-		return waiting(err.Error())
+		return waiting(err), nil
 	case h.superseded(live):
 		return rollout.Action{}, errSuperseded
 	case group.ControlOf(live.Annotations, time.Now()).Paused:
-		return waiting("paused: run `rackwave resume` to go on")
+		return waiting("paused: run `rackwave resume` to go on"), nil
 	}
 	state, err := operator.Release(ctx, h.observer.Operator(), h.plan, h.plan.Racks[h.turn])
 	switch {
 	case err != nil:
-		return waiting(err.Error())
+		return waiting(err), nil
 	case !state.Finished:
-		return waiting(state.Reason)
+		return waiting(state.Reason), nil
 	}
 	return rollout.Action{Verb: rollout.Done, Reason: "every pool of " + h.Rack + " is released"}, nil
 }

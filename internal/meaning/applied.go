@@ -21,7 +21,7 @@ func FromServer(o *unstructured.Unstructured) bool {
 // Applied gives a copy of a live object without what the server and other
 // controllers added to it. A field stays if wanted has it, or if the cluster's
 // records say that it came from a manifest.
-func (s *Shape) Applied(live, wanted *unstructured.Unstructured) object {
+func (s *Shape) Applied(live, wanted *unstructured.Unstructured) map[string]any {
 	records := appliedRecords(live)
 	if records == nil {
 		records = []any{live.Object}

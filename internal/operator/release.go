@@ -30,11 +30,11 @@ func Release(ctx context.Context, clients Clients, plan *group.Plan, rack group.
 		return State{Reason: "the Secret " + poolsName(plan, rack) + " has not been applied"}, err
 	}
 	live, err := resources.Get(ctx, rack.Name, metav1.GetOptions{})
-	if err != nil && !apierrors.IsNotFound(err) {
-		return State{}, err
-	}
-	if err != nil || !initialized(live) {
+	if apierrors.IsNotFound(err) || err == nil && !initialized(live) {
 		return State{Applied: true, Finished: true, Reason: "it has never started, so there is nothing to stage"}, nil
+	}
+	if err != nil {
+		return State{}, err
 	}
 
 	state, err := (&release{clients, resources, live}).step(ctx, wanted)
