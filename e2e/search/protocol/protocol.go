@@ -5,6 +5,7 @@ package protocol
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -89,7 +90,7 @@ func (w *walk) drain() {
 		if db.Standing(leaving).Drained {
 			return nil
 		}
-		return fmt.Errorf("not drained: %s; Drain: %v", db.Progress(), w.driver.Drain(t.Context(), leaving))
+		return errors.Join(fmt.Errorf("not drained: %s", db.Progress()), w.driver.Drain(t.Context(), leaving))
 	})
 	assert.NotContains(t, w.Holders("*"), leaving)
 	assert.NotEqual(t, leaving, w.Elected())
@@ -109,7 +110,7 @@ func (w *walk) stuckDrain() {
 		if strings.HasPrefix(db.Progress(), "1 shard to move, but no node may take wide[0]") {
 			return nil
 		}
-		return fmt.Errorf("progress is %q; Drain: %v", db.Progress(), w.driver.Drain(t.Context(), "node-2"))
+		return errors.Join(fmt.Errorf("progress is %q", db.Progress()), w.driver.Drain(t.Context(), "node-2"))
 	})
 	w.restore(before)
 	w.Env.Await("three voters", func() error { return search.Equal(3, len(w.Voting().Voters)) })

@@ -22,8 +22,8 @@ func wavePerRack(t *testing.T) (*scenarios.Store, *lab.ArgoApp) {
 	return s, app
 }
 
-func awaitStuckAtFirstRack(s *scenarios.Store, app *lab.ArgoApp, pod, state string) lab.ArgoStatus {
-	s.AwaitPod(pod, state, func(pod *corev1.Pod) bool { return lab.PodState(pod) == state })
+func awaitStuckAtFirstRack(s *scenarios.Store, app *lab.ArgoApp, state string) lab.ArgoStatus {
+	s.AwaitPod("store-a-1", state, func(pod *corev1.Pod) bool { return lab.PodState(pod) == state })
 	app.Refresh()
 	return app.AwaitStatus("the sync to wait for store-a", func(status lab.ArgoStatus) bool {
 		return status.OperationState.Phase == "Running" && strings.Contains(status.OperationState.Message, "StatefulSet/store-a")
@@ -34,7 +34,7 @@ func TestWavesAloneNeverReachAQuorum(t *testing.T) {
 	s, app := wavePerRack(t)
 	s.NeedQuorum()
 	s.Commit("Start")
-	awaitStuckAtFirstRack(s, app, "store-a-1", "Running")
+	awaitStuckAtFirstRack(s, app, "Running")
 	assert.Len(t, s.Members(), 2)
 	assert.Empty(t, s.ReadyMembers())
 }
@@ -43,7 +43,7 @@ func TestWavesAloneStartNothingBehindAPendingRack(t *testing.T) {
 	s, app := wavePerRack(t)
 	s.A.NodeSelector = scenarios.Nowhere
 	s.Commit("Start")
-	awaitStuckAtFirstRack(s, app, "store-a-1", "Unscheduled")
+	awaitStuckAtFirstRack(s, app, "Unscheduled")
 	assert.Len(t, s.Members(), 2)
 }
 
@@ -51,10 +51,10 @@ func TestWavesAloneKeepTheFixOut(t *testing.T) {
 	s, app := wavePerRack(t)
 	s.Start().SetImage(scenarios.BadImage)
 	bad := s.Commit("Break every rack")
-	awaitStuckAtFirstRack(s, app, "store-a-1", "ImagePullBackOff")
+	awaitStuckAtFirstRack(s, app, "ImagePullBackOff")
 	s.SetImage("")
 	fix := s.Commit("Revert")
-	status := awaitStuckAtFirstRack(s, app, "store-a-1", "ImagePullBackOff")
+	status := awaitStuckAtFirstRack(s, app, "ImagePullBackOff")
 	assert.Equal(t, fix, status.Sync.Revision)
 	assert.Equal(t, bad, status.OperationState.SyncResult.Revision)
 }

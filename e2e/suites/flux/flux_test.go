@@ -77,8 +77,8 @@ func (s *store) awaitStep(name, what string, condition func(*lab.Kustomization) 
 }
 
 // names lists objects as kind/name.
-func (s *store) names(kind string, flags ...string) []string {
-	return strings.Fields(s.Kubectl(append([]string{"get", kind, "--output=name"}, flags...)...))
+func (s *store) names(kind string) []string {
+	return strings.Fields(s.Kubectl("get", kind, "--output=name"))
 }
 
 // field reads a JSONPath of an object, and gives "" if the object does not exist.

@@ -27,8 +27,8 @@ func start(t *testing.T) *lab.Env {
 	return env
 }
 
-func awaitState(env *lab.Env, pod, state string) *corev1.Pod {
-	return env.AwaitPod(pod, state, func(pod *corev1.Pod) bool { return lab.PodState(pod) == state })
+func awaitState(env *lab.Env, pod, state string) {
+	env.AwaitPod(pod, state, func(pod *corev1.Pod) bool { return lab.PodState(pod) == state })
 }
 
 func awaitOutput(env *lab.Env, want string, kubectl ...string) {
