@@ -6,25 +6,20 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rackwave/rackwave/internal/database"
 	"github.com/rackwave/rackwave/internal/rollout"
 )
 
-// A rule gives its reason against acting on some members, or "".
-type rule struct {
-	name   string
-	reason func(r *ring, subjects []*member) string
-	// final says that waiting cannot help.
-	final bool
-}
+type rule = database.Rule[*ring, []*member]
 
 var (
-	ringUp            = rule{name: "ring-up", reason: everyNodeIsUp}
-	ringSteady        = rule{name: "ring-steady", reason: noNodeIsInTransit}
-	oneSchema         = rule{name: "one-schema", reason: schemasAgree}
-	sharedReplicas    = rule{name: "shared-replicas", reason: batchHoldsOneReplica}
-	replicationFactor = rule{name: "replication-factor", reason: enoughNodesStay, final: true}
-	lostData          = rule{name: "lost-disk", reason: emptyMemberIsNew, final: true}
-	mayHaveLostData   = rule{name: "lost-disk", reason: memberIsNew}
+	ringUp            = rule{Name: "ring-up", Reason: everyNodeIsUp}
+	ringSteady        = rule{Name: "ring-steady", Reason: noNodeIsInTransit}
+	oneSchema         = rule{Name: "one-schema", Reason: schemasAgree}
+	sharedReplicas    = rule{Name: "shared-replicas", Reason: batchHoldsOneReplica}
+	replicationFactor = rule{Name: "replication-factor", Reason: enoughNodesStay, Final: database.Always[*ring, []*member]}
+	lostData          = rule{Name: "lost-disk", Reason: emptyMemberIsNew, Final: database.Always[*ring, []*member]}
+	mayHaveLostData   = rule{Name: "lost-disk", Reason: memberIsNew}
 )
 
 // The first objection is the one that a user sees, so a final rule leads its list.
@@ -36,14 +31,7 @@ var (
 )
 
 // Rules names every rule that the driver can object with.
-func Rules() []string {
-	var names []string
-	for _, rule := range slices.Concat(restartRules, removeRules, joinRules) {
-		names = append(names, rule.name)
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
-}
+func Rules() []string { return database.Names(restartRules, removeRules, joinRules) }
 
 func (r *ring) MayRestart(members []string) []rollout.Objection {
 	return r.object(members, restartRules)
@@ -71,13 +59,7 @@ func (r *ring) object(names []string, rules []rule) []rollout.Objection {
 	for _, name := range names {
 		subjects = append(subjects, r.member(name))
 	}
-	var objections []rollout.Objection
-	for _, rule := range rules {
-		if reason := rule.reason(r, subjects); reason != "" {
-			objections = append(objections, rollout.Objection{Rule: rule.name, Reason: reason, Final: rule.final})
-		}
-	}
-	return objections
+	return database.Objections(rules, r, subjects)
 }
 
 // everyNodeIsUp must hold in every view: a coordinator that still takes one

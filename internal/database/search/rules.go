@@ -6,28 +6,23 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rackwave/rackwave/internal/database"
 	"github.com/rackwave/rackwave/internal/rollout"
 )
 
-// A rule gives its reason why the members may not go, or "". Its name is what
-// `rackwave override` takes.
-type rule struct {
-	name  string
-	check func(v *view, members []string) string
-	// lasting says that only another node or the user can cure the objection.
-	lasting bool
-}
+type rule = database.Rule[*view, []string]
 
 var (
-	oneCluster   = rule{name: "one-cluster", check: (*view).split}
-	clusterRed   = rule{name: "cluster-red", check: (*view).isRed}
-	recovery     = rule{name: "recovery", check: (*view).recovering}
-	allocationOn = rule{name: "allocation-enabled", check: (*view).allocationRestricted}
-	lastCopy     = rule{name: "last-copy", check: (*view).takesLastCopy}
-	quorum       = rule{name: "quorum", check: (*view).breaksQuorum}
-	lastOfRole   = rule{name: "last-of-role", check: (*view).takesWholeRole}
-	lastManager  = rule{name: "last-manager", check: (*view).removesLastManager, lasting: true}
-	room         = rule{name: "room", check: (*view).leavesNoRoom, lasting: true}
+	oneCluster   = rule{Name: "one-cluster", Reason: (*view).split}
+	clusterRed   = rule{Name: "cluster-red", Reason: (*view).isRed}
+	recovery     = rule{Name: "recovery", Reason: (*view).recovering}
+	allocationOn = rule{Name: "allocation-enabled", Reason: (*view).allocationRestricted}
+	lastCopy     = rule{Name: "last-copy", Reason: (*view).takesLastCopy}
+	quorum       = rule{Name: "quorum", Reason: (*view).breaksQuorum}
+	lastOfRole   = rule{Name: "last-of-role", Reason: (*view).takesWholeRole}
+	// With every member present, only another node or the user can cure these two.
+	lastManager = rule{Name: "last-manager", Reason: (*view).removesLastManager, Final: (*view).whole}
+	room        = rule{Name: "room", Reason: (*view).leavesNoRoom, Final: (*view).whole}
 )
 
 // electedManager objects alone, since nothing else can be read without a manager.
@@ -42,12 +37,7 @@ var (
 
 // Rules names every rule that can object.
 func Rules() []string {
-	names := []string{electedManager}
-	for _, r := range slices.Concat(restartRules, removalRules, recoveredRules) {
-		names = append(names, r.name)
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	return append(database.Names(restartRules, removalRules, recoveredRules), electedManager)
 }
 
 // MayRestart implements rollout.Database. No rule refuses a single member for
@@ -76,13 +66,7 @@ func (v *view) judge(members []string, rules []rule) []rollout.Objection {
 			Reason: fmt.Sprintf("the cluster has no elected %s: start a majority of the nodes that vote for one", v.product.Manager),
 		}}
 	}
-	var objections []rollout.Objection
-	for _, r := range rules {
-		if reason := r.check(v, members); reason != "" {
-			objections = append(objections, rollout.Objection{Rule: r.name, Reason: reason, Final: r.lasting && v.whole(members)})
-		}
-	}
-	return objections
+	return database.Objections(rules, v, members)
 }
 
 func (v *view) split([]string) string {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rackwave/rackwave/internal/database"
 	"github.com/rackwave/rackwave/internal/rollout"
 )
 
@@ -32,28 +33,24 @@ func (c change) next() []string {
 	return c.members
 }
 
-// A rule gives its reason to wait, or the zero Objection.
-type rule struct {
-	name  string
-	check func(*view, change) rollout.Objection
-}
+type rule = database.Rule[*view, change]
 
 var (
 	primaryRules = []rule{
-		{"one-primary", onePrimary},
-		{"sentinels-agree", sentinelsAgree},
+		{Name: "one-primary", Reason: onePrimary},
+		{Name: "sentinels-agree", Reason: sentinelsAgree},
 	}
 	// sightRules hold when every Sentinel sees the database as it is.
-	sightRules = slices.Concat([]rule{{"members-answer", membersAnswer}}, primaryRules, []rule{
-		{"replicas-synced", replicasSynced},
-		{"replicas-known", replicasKnown},
-		{"sentinels-known", sentinelsKnown},
+	sightRules = slices.Concat([]rule{{Name: "members-answer", Reason: membersAnswer}}, primaryRules, []rule{
+		{Name: "replicas-synced", Reason: replicasSynced},
+		{Name: "replicas-known", Reason: replicasKnown},
+		{Name: "sentinels-known", Reason: sentinelsKnown},
 	})
-	restRules   = slices.Concat(sightRules, []rule{{"departed-forgotten", departedForgotten}})
+	restRules   = slices.Concat(sightRules, []rule{{Name: "departed-forgotten", Reason: departedForgotten}})
 	changeRules = slices.Concat(restRules, []rule{
-		{"sentinel-quorum", sentinelQuorum},
-		{"min-replicas", minReplicas},
-		{"failover-target", failoverTarget},
+		{Name: "sentinel-quorum", Reason: sentinelQuorum},
+		{Name: "min-replicas", Reason: minReplicas},
+		{Name: "failover-target", Reason: failoverTarget, Final: noRedisStays},
 	})
 )
 
@@ -74,145 +71,128 @@ func (v *view) MayJoin(string) []rollout.Objection { return nil }
 func (v *view) Recovered() []rollout.Objection { return v.check(change{}, restRules) }
 
 func (v *view) check(c change, rules []rule) []rollout.Objection {
-	var objections []rollout.Objection
-	for _, r := range rules {
-		if objection := r.check(v, c); objection.Reason != "" {
-			objection.Rule = r.name
-			objections = append(objections, objection)
-		}
-	}
-	return objections
-}
-
-var pass rollout.Objection
-
-func object(format string, args ...any) rollout.Objection {
-	return rollout.Objection{Reason: fmt.Sprintf(format, args...)}
-}
-
-func refuse(format string, args ...any) rollout.Objection {
-	return rollout.Objection{Reason: fmt.Sprintf(format, args...), Final: true}
+	return database.Objections(rules, v, c)
 }
 
 // A running member that does not answer could be a second primary. A Sentinel
 // that is about to restart need not answer.
-func membersAnswer(v *view, c change) rollout.Objection {
+func membersAnswer(v *view, c change) string {
 	for _, m := range without(v.members, c.leaving()) {
 		excused := m.redis != nil && slices.Contains(c.members, m.name)
 		if m.address != "" && m.silence() != "" && !excused {
-			return object("%s: %s", m.name, m.silence())
+			return fmt.Sprintf("%s: %s", m.name, m.silence())
 		}
 	}
-	return pass
+	return ""
 }
 
 // Two primaries are not final: Sentinel demotes a returning one within seconds.
-func onePrimary(v *view, _ change) rollout.Objection {
+func onePrimary(v *view, _ change) string {
 	var names []string
 	for _, m := range v.primaries() {
 		names = append(names, m.name)
 	}
 	switch len(names) {
 	case 0:
-		return object("no member answers as the primary; if the Sentinels do not elect one, see their logs")
+		return "no member answers as the primary; if the Sentinels do not elect one, see their logs"
 	case 1:
-		return pass
+		return ""
 	}
-	return object("there is more than one primary: %s; choose whose data to keep, and point the others and every Sentinel at it",
+	return fmt.Sprintf("there is more than one primary: %s; choose whose data to keep, and point the others and every Sentinel at it",
 		strings.Join(names, " and "))
 }
 
-func sentinelsAgree(v *view, _ change) rollout.Objection {
+func sentinelsAgree(v *view, _ change) string {
 	if len(v.sentinels()) == 0 {
-		return object("no Sentinel answers; their workload must be one of spec.racks")
+		return "no Sentinel answers; their workload must be one of spec.racks"
 	}
 	primary := v.primary()
 	for _, m := range v.sentinels() {
 		switch s := m.sentinel; {
 		case s.master.flagged("failover_in_progress"):
-			return object("the Sentinel of %s is in the middle of a failover", m.name)
+			return fmt.Sprintf("the Sentinel of %s is in the middle of a failover", m.name)
 		case s.Tilted:
-			return object("the Sentinel of %s is in TILT mode, and will not act until its clock has run steadily for 30s", m.name)
+			return fmt.Sprintf("the Sentinel of %s is in TILT mode, and will not act until its clock has run steadily for 30s", m.name)
 		case primary != nil && s.elected() != primary.redis.RunID:
-			return object("the Sentinel of %s takes %s for the primary, and not %s", m.name, s.advertised, primary.name)
+			return fmt.Sprintf("the Sentinel of %s takes %s for the primary, and not %s", m.name, s.advertised, primary.name)
 		case !s.master.up():
-			return object("the Sentinel of %s cannot reach the primary at %s", m.name, s.advertised)
+			return fmt.Sprintf("the Sentinel of %s cannot reach the primary at %s", m.name, s.advertised)
 		}
 	}
-	return pass
+	return ""
 }
 
-func replicasSynced(v *view, c change) rollout.Objection {
+func replicasSynced(v *view, c change) string {
 	primary := v.primary()
 	if primary == nil {
-		return pass
+		return ""
 	}
 	for _, m := range without(v.replicas(), c.leaving()) {
 		if reason := trouble(m.redis, primary.redis); reason != "" {
-			return object("replica %s %s", m.name, reason)
+			return fmt.Sprintf("replica %s %s", m.name, reason)
 		}
 	}
-	return pass
+	return ""
 }
 
-func replicasKnown(v *view, c change) rollout.Objection {
+func replicasKnown(v *view, c change) string {
 	for _, m := range v.sentinels() {
 		for _, replica := range v.syncedReplicas(c.leaving()) {
 			known := func(e entry) bool { return e.RunID == replica.redis.RunID && e.up() && e.Link == "ok" }
 			if !slices.ContainsFunc(m.sentinel.replicas, known) {
-				return object("the Sentinel of %s does not yet see %s as a synced replica", m.name, replica.name)
+				return fmt.Sprintf("the Sentinel of %s does not yet see %s as a synced replica", m.name, replica.name)
 			}
 		}
 	}
-	return pass
+	return ""
 }
 
-func sentinelsKnown(v *view, c change) rollout.Objection {
+func sentinelsKnown(v *view, c change) string {
 	staying := without(v.sentinels(), c.leaving())
 	for _, m := range staying {
 		for _, peer := range without(staying, []string{m.name}) {
 			known := func(e entry) bool { return e.RunID == peer.sentinel.id && e.up() }
 			if !slices.ContainsFunc(m.sentinel.peers, known) {
-				return object("the Sentinel of %s does not yet see the Sentinel of %s", m.name, peer.name)
+				return fmt.Sprintf("the Sentinel of %s does not yet see the Sentinel of %s", m.name, peer.name)
 			}
 		}
 	}
-	return pass
+	return ""
 }
 
-func departedForgotten(v *view, _ change) rollout.Objection {
+func departedForgotten(v *view, _ change) string {
 	// Until every member is in sight, a record that is down may be a member's.
 	someDown := slices.ContainsFunc(v.members, func(m *member) bool { return !v.Standing(m.name).Joined })
 	if someDown || len(v.check(change{}, sightRules)) > 0 {
-		return pass
+		return ""
 	}
 	for _, m := range v.sentinels() {
 		if departed := v.departed(m.sentinel); len(departed) > 0 {
-			return object("the Sentinel of %s still remembers %s, which has left; it is reset once no member is down", m.name, departed[0].address())
+			return fmt.Sprintf("the Sentinel of %s still remembers %s, which has left; it is reset once no member is down", m.name, departed[0].address())
 		}
 	}
-	return pass
+	return ""
 }
 
 // Each Sentinel that stays must still be able to win a failover. That takes the
 // quorum, and a majority of all the Sentinels that it remembers.
-func sentinelQuorum(v *view, c change) rollout.Objection {
+func sentinelQuorum(v *view, c change) string {
 	staying := without(v.sentinels(), c.members)
 	if len(staying) == 0 && len(v.sentinels()) > 0 {
-		return object("no Sentinel would be left; run at least three")
+		return "no Sentinel would be left; run at least three"
 	}
 	for _, m := range staying {
 		s := m.sentinel
 		needed := max(s.master.Quorum, (len(s.peers)+1)/2+1)
 		if votes := v.votes(s, c.next()); votes < needed {
-			return object("the Sentinel of %s could count on %d of the %d Sentinels that it knows, and a failover needs %d; run more Sentinels",
+			return fmt.Sprintf("the Sentinel of %s could count on %d of the %d Sentinels that it knows, and a failover needs %d; run more Sentinels",
 				m.name, votes, len(s.peers)+1, needed)
 		}
 		if votes := v.votes(s, c.members); votes < s.master.Quorum {
-			return object("that would leave %d Sentinels, and their quorum is %d; lower the quorum first", votes, s.master.Quorum)
+			return fmt.Sprintf("that would leave %d Sentinels, and their quorum is %d; lower the quorum first", votes, s.master.Quorum)
 		}
 	}
-	return pass
+	return ""
 }
 
 // votes counts a Sentinel and the peers that it would reach without these members.
@@ -224,10 +204,10 @@ func (v *view) votes(s *sentinel, down []string) int {
 	}))
 }
 
-func minReplicas(v *view, c change) rollout.Objection {
+func minReplicas(v *view, c change) string {
 	primary := v.primary()
 	if primary == nil || len(without(v.servers(), c.members)) == len(v.servers()) {
-		return pass
+		return ""
 	}
 	left := len(v.syncedReplicas(c.members))
 	writers := []*member{primary}
@@ -236,45 +216,44 @@ func minReplicas(v *view, c change) rollout.Objection {
 	}
 	for _, m := range writers {
 		if m.redis.minReplicasErr != nil {
-			return object("%s has min-replicas-to-write set, but CONFIG GET does not give its value: %v", m.name, m.redis.minReplicasErr)
+			return fmt.Sprintf("%s has min-replicas-to-write set, but CONFIG GET does not give its value: %v", m.name, m.redis.minReplicasErr)
 		}
 		if left < m.redis.minReplicas {
-			return object("that would leave %d synced replicas, and %s refuses writes with fewer than %d (min-replicas-to-write); add a replica",
+			return fmt.Sprintf("that would leave %d synced replicas, and %s refuses writes with fewer than %d (min-replicas-to-write); add a replica",
 				left, m.name, m.redis.minReplicas)
 		}
 	}
-	return pass
+	return ""
 }
 
-func failoverTarget(v *view, c change) rollout.Objection {
+func failoverTarget(v *view, c change) string {
 	primary := v.primary()
 	if primary == nil || !slices.Contains(c.members, primary.name) {
-		return pass
+		return ""
 	}
 	if !c.forGood && len(c.members) > 1 {
-		return object("%s is the primary, which restarts alone", primary.name)
+		return fmt.Sprintf("%s is the primary, which restarts alone", primary.name)
 	}
-	if !slices.ContainsFunc(without(v.members, c.members), func(m *member) bool { return m.runsRedis }) {
-		return refuse("%s is the primary, and the group has no replica to take over; add one", primary.name)
+	if noRedisStays(v, c) {
+		return fmt.Sprintf("%s is the primary, and the group has no replica to take over; add one", primary.name)
 	}
 	if len(v.candidates(c.members)) == 0 {
-		return object("%s is the primary, and no replica can take over; one must be up, with a replica-priority above 0", primary.name)
+		return fmt.Sprintf("%s is the primary, and no replica can take over; one must be up, with a replica-priority above 0", primary.name)
 	}
 	for _, m := range v.sentinels() {
 		for _, e := range m.sentinel.replicas {
 			if e.up() && e.Priority > 0 && v.serverByID(e.RunID) == nil {
-				return object("the Sentinels could promote %s, which is not a member; add it to spec.racks or set its replica-priority to 0", e.address())
+				return fmt.Sprintf("the Sentinels could promote %s, which is not a member; add it to spec.racks or set its replica-priority to 0", e.address())
 			}
 		}
 	}
-	return pass
+	return ""
+}
+
+// noRedisStays is false of a batch, which can be made smaller.
+func noRedisStays(v *view, c change) bool {
+	return len(c.next()) == 1 && !slices.ContainsFunc(without(v.members, c.members), func(m *member) bool { return m.runsRedis })
 }
 
 // Rules names every rule that the driver can object with.
-func Rules() []string {
-	names := make([]string, len(changeRules))
-	for i, r := range changeRules {
-		names[i] = r.name
-	}
-	return names
-}
+func Rules() []string { return database.Names(changeRules) }
