@@ -72,5 +72,5 @@ func buildChain(ctx context.Context, source, dir string, options FluxOptions) (o
 	if errors.Is(err, steps.ErrEmpty) || errors.Is(err, chain.ErrNoGroup) {
 		err = fmt.Errorf("%s: %w", source, err)
 	}
-	return files, warnings, err
+	return files, append(warnings, chain.Hides(dir)...), err
 }

@@ -149,7 +149,7 @@ func (s *Store) Write() {
 	}
 	// A patch with a target may match nothing, as this one does without Rackwave.
 	overlay.Patches = append(overlay.Patches, types.Patch{
-		Target: &types.Selector{ResId: resid.ResId{Gvk: resid.Gvk{Kind: group.Kind}}},
+		Target: &types.Selector{ResId: resid.ResId{Gvk: resid.Gvk{Kind: group.Kind}, Name: "store"}},
 		Patch:  s.yaml(group.RolloutGroup{APIVersion: group.APIVersion, Kind: group.Kind, Metadata: group.Metadata{Name: "store"}, Spec: s.Group}),
 	})
 	s.Repo.Write(OverlayDir+"/kustomization.yaml", s.yaml(overlay))

@@ -24,7 +24,7 @@ func (b *builder) admit(objects []*manifest.Object) ([]*manifest.Object, error) 
 		if b.Template.is(o) {
 			return nil, o.Errorf("is the template, and would go on applying the racks beside the chain: keep it outside the source")
 		}
-		if !b.admitHook(o) {
+		if o = o.Clone(); !b.admitHook(o) {
 			continue
 		}
 		if o.GetName() == "" {
@@ -34,7 +34,7 @@ func (b *builder) admit(objects []*manifest.Object) ([]*manifest.Object, error) 
 		case err != nil:
 			return nil, err
 		case keep:
-			admitted = append(admitted, o.Clone())
+			admitted = append(admitted, o)
 		}
 	}
 	if b.Template.Spec.TargetNamespace == "" {
@@ -55,6 +55,10 @@ func (b *builder) admitHook(o *manifest.Object) bool {
 		return true
 	case slices.ContainsFunc(strings.Split(events, ","), func(e string) bool { return slices.Contains(syncEvents, strings.TrimSpace(e)) }):
 		b.warn("%s: Flux has no hooks, so this %s hook is applied like any other object", o.Ref(), events)
+		if o.GetKind() == "Job" && o.Annotation(keyForce) == "" {
+			// A Job cannot be edited, so its next image would fail the step.
+			o.Annotate(keyForce, "enabled")
+		}
 		return true
 	case !strings.HasPrefix(events, "test"):
 		b.warn("%s: Flux has no hooks, so this %s hook is left out", o.Ref(), events)

@@ -96,7 +96,7 @@ func (b *builder) plan(objects []*manifest.Object) (err error) {
 	if objects, err = b.admit(objects); err != nil {
 		return err
 	}
-	b.Engine = group.Flux
+	b.Engine, b.OneNamespace = group.Flux, b.Template.Spec.TargetNamespace != ""
 	if b.rollout, err = steps.Build(objects, b.Options.Options); err != nil {
 		return b.explainVariable(err)
 	}
@@ -163,15 +163,17 @@ func (b *builder) hold(l *link, objects []*manifest.Object) {
 	for _, o := range objects {
 		if o.GetKind() == group.StatefulSet {
 			b.leaveToSettle(o)
-		} else {
-			b.held = append(b.held, o)
 		}
 	}
+	// Racks are listed too: until its step has applied it, a new one may still be ready's own.
+	b.held = append(b.held, objects...)
 }
 
 // leaveToSettle keeps Flux from ever pruning a rack: settle deletes it, after draining it.
 func (b *builder) leaveToSettle(rack *manifest.Object) {
-	if !b.Template.Spec.Prune || strings.EqualFold(cmp.Or(rack.Label(keyPrune), rack.Annotation(keyPrune)), disabled) {
+	common := b.Template.Spec.CommonMetadata
+	setting := cmp.Or(rack.Label(keyPrune), rack.Annotation(keyPrune), common.Labels[keyPrune], common.Annotations[keyPrune])
+	if !b.Template.Spec.Prune || strings.EqualFold(setting, disabled) {
 		// The user wants it kept, which settle reads in this spelling under either engine.
 		rack.Annotate(steps.AnnotationOptions, "Prune=false")
 	}
@@ -210,6 +212,12 @@ func with(labels map[string]string, key, value string) map[string]string {
 	maps.Copy(extended, labels)
 	extended[key] = value
 	return extended
+}
+
+func without(labels map[string]string, key string) map[string]string {
+	rest := maps.Clone(labels)
+	delete(rest, key)
+	return rest
 }
 
 func (b *builder) warn(format string, args ...any) {

@@ -179,7 +179,7 @@ func TestOnlyReadyPrunesWhatMembersDependOn(t *testing.T) {
 		held = append(held, o.Ref())
 		assert.Equal(t, "Ignore", o.Annotation(keyApply), "applying it would empty the real one")
 	}
-	assert.Equal(t, []string{"ConfigMap/settings", "Service/members"}, held)
+	assert.Equal(t, []string{"ConfigMap/settings", "Service/members", "StatefulSet/one", "StatefulSet/two"}, held)
 	assert.True(t, b.step("db-ready").Prune)
 	assert.Equal(t, disabled, b.read("db-rack-one/statefulset-one.yaml")[0].Annotation(keyPrune))
 }
@@ -195,6 +195,11 @@ func TestARackThatTheUserKeepsFromPruningIsNotRetired(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "Prune=false", options(b))
 	assert.False(t, b.step("db-base").Prune || b.step("db-ready").Prune)
+
+	b = build(t, database, "commonMetadata: {annotations: {"+keyPrune+": disabled}}")
+	assert.Equal(t, "Prune=false", options(b))
+	assert.Contains(t, b.step("db-base").CommonMetadata.Annotations, keyPrune)
+	assert.NotContains(t, b.step("db-prepare").CommonMetadata.Annotations, keyPrune, "an old Job would pass for the step")
 }
 
 func TestObjectsGetANamespaceUnlessFluxSetsIt(t *testing.T) {
@@ -207,6 +212,9 @@ func TestObjectsGetANamespaceUnlessFluxSetsIt(t *testing.T) {
 	for _, check := range slices.Concat(b.step("db-rack-one").HealthChecks, b.step("db-ready").HealthChecks) {
 		assert.Equal(t, "target", check.Namespace, check.Kind)
 	}
+
+	b = build(t, edit(t, edit(t, source, "{name: one}", "{name: one, namespace: other}"), "{name: two}", "{name: two, namespace: other}"), "targetNamespace: target")
+	assert.Contains(t, b.files, "db-rack-one/configmap-settings.yaml", "it lands beside the racks")
 
 	b, err := try(t, database, func(o *Options) { o.Namespace = "" })
 	require.NoError(t, err)
@@ -222,6 +230,18 @@ func TestHooksForOtherOccasionsAreLeftOut(t *testing.T) {
 	} {
 		b := build(t, database+"---\n{apiVersion: batch/v1, kind: Job, metadata: {name: wipe, annotations: {"+hook+"}}}")
 		assert.Equal(t, kept, strings.Contains(b.text(), "wipe"), hook)
+	}
+}
+
+func TestAUsersHookKeepsItsSideOfTheRacksAndCanChange(t *testing.T) {
+	for hook, folder := range map[string]string{
+		"helm.sh/hook: pre-upgrade":         "base",
+		"helm.sh/hook: post-upgrade":        "ready",
+		"argocd.argoproj.io/hook: PreSync":  "base",
+		"argocd.argoproj.io/hook: PostSync": "ready",
+	} {
+		b := build(t, database+"---\n{apiVersion: batch/v1, kind: Job, metadata: {name: migrate, annotations: {"+hook+"}}}")
+		assert.Equal(t, "enabled", b.read(folder + "/job-migrate.yaml")[0].Annotation(keyForce), hook)
 	}
 }
 

@@ -60,11 +60,18 @@ func (b *builder) addGroup(g *steps.Group, last *link) (*link, error) {
 		if step.Name == group.StepRack {
 			b.addRack(last, step)
 		} else {
-			last.Spec.Prune = true
+			last.pruneOldJobs()
 		}
 		last.objects = append(last.objects, job)
 	}
 	return last, nil
+}
+
+// pruneOldJobs overrules the template. After a revert, a finished Job that was
+// kept would pass for the step, and a rack would shrink undrained.
+func (l *link) pruneOldJobs() {
+	common := &l.Spec.CommonMetadata
+	l.Spec.Prune, common.Labels, common.Annotations = true, without(common.Labels, keyPrune), without(common.Annotations, keyPrune)
 }
 
 func (b *builder) addRack(l *link, step *steps.Step) {

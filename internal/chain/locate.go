@@ -26,6 +26,9 @@ func Locate(source, dir, asked string) (string, error) {
 	if from, err := resolve(source); err == nil && source != "-" && within(from, dir) != "" && isReadWhole(from) {
 		return "", fmt.Errorf("the folder %s is in the source, so the next run would read it as manifests: choose one outside %s", dir, source)
 	}
+	if exists(filepath.Join(dir, bootstrapName)) && isReadWhole(dir) {
+		return "", fmt.Errorf("the folder %s holds %s, which the chain's kustomization.yaml would hide from Flux, to be pruned: choose a new folder inside it", dir, bootstrapName)
+	}
 	if asked != "" {
 		if !filepath.IsLocal(asked) {
 			return "", fmt.Errorf("the path %s leads out of Flux's source: give it from the source's root", asked)
@@ -41,6 +44,24 @@ func Locate(source, dir, asked string) (string, error) {
 		return within(working, dir), nil
 	}
 	return filepath.Base(dir), nil
+}
+
+// Hides warns of the manifests that a first chain in dir takes out of the sight
+// of a parent Kustomization, which stops scanning at a kustomization.yaml.
+func Hides(dir string) (warnings []string) {
+	if !isReadWhole(dir) {
+		return nil
+	}
+	// A folder that cannot be read is refused when it is written to.
+	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, _ fs.DirEntry, _ error) error {
+		if extension := path.Ext(name); extension != ".yaml" && extension != ".yml" {
+			return nil
+		}
+		warnings = append(warnings, fmt.Sprintf("%s is not part of the chain: if Flux applies it now, it will prune its objects, so move it out before you commit",
+			filepath.Join(dir, filepath.FromSlash(name))))
+		return fs.SkipAll
+	})
+	return warnings
 }
 
 // resolve follows the links in as much of a path as exists.

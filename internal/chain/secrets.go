@@ -23,16 +23,16 @@ const sopsValue = "ENC[AES256_GCM,"
 
 // admitSecret reports whether an object may be written, as far as secrecy goes.
 func (b *builder) admitSecret(o *manifest.Object) (bool, error) {
-	if o.Field("sops", "mac") != nil {
-		b.expectDecryption(o)
-		return true, nil
-	}
+	encrypted := o.Field("sops", "mac") != nil
 	if o.GetKind() != "Secret" || o.GetAPIVersion() != "v1" {
+		if encrypted {
+			b.expectDecryption(o)
+		}
 		return true, nil
 	}
 	values, plain := secretValues(o), 0
 	for _, value := range values {
-		if strings.HasPrefix(value, sopsValue) {
+		if strings.HasPrefix(value, sopsValue) && !encrypted {
 			return false, o.Errorf("its values were encrypted one by one, as in a secretGenerator's envs, and Flux decrypts those only " +
 				"while it builds the kustomization: encrypt a whole Secret, or list the file under files")
 		}
@@ -41,7 +41,8 @@ func (b *builder) admitSecret(o *manifest.Object) (bool, error) {
 		}
 	}
 	switch {
-	case len(values) > 0 && plain == 0:
+	// An encrypted patch does not cover the values that a chart put beside its own.
+	case len(values) > 0 && plain == 0, encrypted && !fromChart(o):
 		b.expectDecryption(o)
 	case plain == 0:
 	case !fromChart(o):
@@ -57,7 +58,7 @@ func (b *builder) admitSecret(o *manifest.Object) (bool, error) {
 
 // fromChart also recognises what someone has piped in from `helm template`.
 func fromChart(o *manifest.Object) bool {
-	return o.FromChart || o.Label("app.kubernetes.io/managed-by") == "Helm" || o.Label("helm.sh/chart") != ""
+	return o.FromChart || o.Label("app.kubernetes.io/managed-by") == "Helm" || o.Label("heritage") == "Helm" || o.Label("helm.sh/chart") != ""
 }
 
 func secretValues(secret *manifest.Object) map[string]string {

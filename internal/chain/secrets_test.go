@@ -51,6 +51,8 @@ func TestOneEncryptedFileDoesNotCoverForAPlainValue(t *testing.T) {
 	build(t, withChartSecret("stringData: {"+encrypted+"}"))
 	_, err := try(t, withChartSecret("stringData: {"+encrypted+", password: hunter2}"), nil)
 	assert.ErrorContains(t, err, "a chart generated")
+	_, err = try(t, withChartSecret("stringData: {user: "+ciphertext+", password: hunter2}, sops: {mac: "+ciphertext+"}"), nil)
+	assert.ErrorContains(t, err, "a chart generated", "an encrypted patch")
 }
 
 func TestAnEncryptedSecretPassesThroughAndAsksForDecryption(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -88,4 +89,18 @@ func TestLocateGivesThePathInFluxsSource(t *testing.T) {
 	}
 	_, err := Locate(filepath.Join(top, "link"), filepath.Join(top, "repo/plain/flux"), "")
 	assert.ErrorContains(t, err, "is in the source")
+}
+
+func TestAChainSaysWhatItWouldHideFromItsParent(t *testing.T) {
+	cluster := t.TempDir()
+	assert.Empty(t, Hides(filepath.Join(cluster, "new")))
+	require.NoError(t, os.CopyFS(cluster, fstest.MapFS{"README.md": {}, "apps/web.yml": {}}))
+	assert.Contains(t, strings.Join(Hides(cluster), ""), "web.yml")
+
+	require.NoError(t, os.Mkdir(filepath.Join(cluster, "flux-system"), 0o755))
+	_, err := Locate("-", cluster, "")
+	assert.ErrorContains(t, err, "holds flux-system")
+
+	require.NoError(t, os.WriteFile(filepath.Join(cluster, "kustomization.yaml"), nil, 0o644))
+	assert.Empty(t, Hides(cluster), "it was hidden already")
 }

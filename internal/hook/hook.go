@@ -104,7 +104,10 @@ func Run(ctx context.Context, config Config) (Outcome, error) {
 	if !errors.Is(err, errSuperseded) {
 		exit, cancel := exiting(ctx)
 		defer cancel()
-		h.markJob(exit, end.Verb == rollout.Fail)
+		// A Job that completed under an old mark would leave its step failed for ever.
+		if err := h.markJob(exit, end.Verb == rollout.Fail); err != nil {
+			end.Verb, end.Reason = rollout.Fail, end.Reason+"; the plan could not be marked: "+err.Error()
+		}
 	}
 	return Outcome{Failed: end.Verb == rollout.Fail, Message: h.Group + ": " + end.Message()}, nil
 }

@@ -97,12 +97,12 @@ func (h *hook) deleteOldJobs(ctx context.Context) error {
 }
 
 // markJob tells Flux, whose Jobs retry for ever, whether this one's step has failed.
-func (h *hook) markJob(ctx context.Context, failed bool) {
+func (h *hook) markJob(ctx context.Context, failed bool) error {
 	if h.Engine != group.Flux || h.Step == group.StepCleanup {
-		return
+		return nil
 	}
 	plans := h.kube.CoreV1().ConfigMaps(h.Namespace)
-	err := persist(ctx, func(ctx context.Context) error {
+	return persist(ctx, func(ctx context.Context) error {
 		live, err := plans.Get(ctx, h.planObject.Name, metav1.GetOptions{})
 		if err != nil || h.superseded(live) {
 			return err
@@ -118,9 +118,6 @@ func (h *hook) markJob(ctx context.Context, failed bool) {
 		}
 		return kube.Patch(ctx, plans, live.Name, kube.Metadata{ResourceVersion: live.ResourceVersion, Annotations: kube.Annotations{group.AnnotationFailed: want}})
 	})
-	if err != nil {
-		h.log.Printf("could not mark the plan: %v", err)
-	}
 }
 
 // deleteRetired deletes the racks that settle has emptied. Flux does not: racks

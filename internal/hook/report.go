@@ -88,7 +88,7 @@ func (r *reporter) run(ctx context.Context) {
 			if n.verb != rollout.Wait && n.verb != rollout.Quiesce && n.verb != rollout.Restore {
 				r.try(ctx, func(ctx context.Context) error { return r.event(ctx, corev1.EventTypeNormal, n) })
 				if !moved {
-					r.h.markJob(ctx, false)
+					r.try(ctx, func(ctx context.Context) error { return r.h.markJob(ctx, false) })
 				}
 				moved = true
 			}

@@ -47,9 +47,9 @@ func (b *builder) findLast() (last map[*manifest.Object]bool, early []*manifest.
 		switch r := b.rackOf[o]; {
 		case r != nil && r.hasPods():
 			mountedEarly = append(mountedEarly, r.mounts...)
-		case r == nil && !waved && awaitsPods(o) && inSyncPhase(o):
+		case r == nil && !waved && awaitsPods(o) && b.inSyncPhase(o):
 			last[o] = true
-		case !isHook(o) || inSyncPhase(o):
+		case b.inSyncPhase(o):
 			early = append(early, o)
 			mountedEarly = append(mountedEarly, b.referencedBy(o)...)
 		}
@@ -70,8 +70,14 @@ func (b *builder) ownWave(o *manifest.Object) (wave int, set bool) {
 	return wave, true
 }
 
-func inSyncPhase(o *manifest.Object) bool {
-	return !isHook(o) || o.Annotation(AnnotationHook) == "Sync"
+// inSyncPhase reports whether an object is ordered among the racks. Flux has no
+// other phase, so there that is true of every hook that need not go first.
+func (b *builder) inSyncPhase(o *manifest.Object) bool {
+	argo := o.Annotation(AnnotationHook)
+	if b.Engine == group.Flux && argo != "Sync" {
+		return !strings.Contains(argo, "PreSync") && !strings.Contains(o.Annotation(annotationHelmHook), "pre-")
+	}
+	return !isHook(o) || argo == "Sync"
 }
 
 // waitingKinds are those whose health depends on running pods, by API group.

@@ -30,6 +30,8 @@ type Options struct {
 	Engine group.Engine
 	// Namespace is where the engine puts objects that name none, if that is known.
 	Namespace string
+	// OneNamespace says that the engine puts every object there, whichever it names.
+	OneNamespace bool
 	// Image runs the hooks. It defaults to this release's.
 	Image string
 	// Quantities names further places that hold a quantity, as Kind:path.

@@ -1,7 +1,6 @@
 // Package flux_test rolls databases with the real kustomize-controller.
 //
-// The tests named TestCore are those that CI has time for. One whose name ends in Control shows,
-// without the safeguard, the harm that its neighbour rules out.
+// A test whose name ends in Control shows, without the safeguard, the harm that its neighbour rules out.
 package flux_test
 
 import (
@@ -38,10 +37,12 @@ func TestScenarios(t *testing.T) { scenarios.Run(t) }
 
 func TestStorage(t *testing.T) { scenarios.RunStorage(t) }
 
-// These two are not parallel, since each has six JVMs.
+// These are not parallel, since each has six JVMs or more.
 func TestOpenSearchRollsAndIsNeverRed(t *testing.T) { search.RollScenario(t) }
 
 func TestOpenSearchControl(t *testing.T) { search.RollControl(t) }
+
+func TestOpenSearchShrinksAndReplacesPools(t *testing.T) { search.ShrinkScenario(t) }
 
 // store is the scenarios' store, with what only Flux has.
 type store struct {

@@ -2,6 +2,7 @@ package flux_test
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/rackwave/rackwave/e2e/lab"
 	"github.com/rackwave/rackwave/e2e/scenarios"
+	"github.com/rackwave/rackwave/internal/group"
 )
 
 const uid = ".metadata.uid"
@@ -97,6 +99,26 @@ func TestARackThatLeavesAndJoinsTheGroupKeepsItsPods(t *testing.T) {
 		require.NoError(t, s.Push("Regroup").Err())
 		assert.Equal(t, pods, s.UIDs(), "with racks %v", racks)
 	}
+}
+
+// The parent is suspended, so the old steps meet the new commit before any new step exists.
+func TestAStatefulSetThatGetsAGroupOfItsOwnKeepsItsPods(t *testing.T) {
+	s := newStore(t, lab.FluxOptions{})
+	s.Group.Racks = []string{"store-a", "store-b"}
+	pods := s.Start().UIDs()
+	suspend := func(suspended bool) {
+		s.Kubectl("patch", "kustomization", s.Namespace+"-cluster", "--namespace", lab.FluxNamespace, "--type=merge", fmt.Sprintf(`--patch={"spec":{"suspend":%t}}`, suspended))
+	}
+	suspend(true)
+	s.Files["tail.yaml"] = "{apiVersion: rackwave.io/v1alpha1, kind: RolloutGroup, metadata: {name: tail}, spec: {racks: [store-c], settleTime: 0s}}"
+	commit := s.Commit("Add a group")
+	s.awaitStep("ready", "at the new commit", func(k *lab.Kustomization) bool { return k.ReadyAt(commit) })
+	assert.Nil(t, s.StatefulSet("store-c").DeletionTimestamp)
+
+	suspend(false)
+	require.NoError(t, s.App.Await(commit).Err())
+	assert.Equal(t, "tail", s.StatefulSet("store-c").Labels[group.LabelGroup])
+	assert.Equal(t, pods, s.UIDs())
 }
 
 // addRack adds store-d, with a Service of its own, and gives a way to take both out of git.

@@ -87,7 +87,7 @@ func TestTheExampleRunsAndItsHookRefusesAStaleCommit(t *testing.T) {
 	env.Repo.Copy("examples/generic", "examples/generic")
 	env.Repo.Copy("examples/flux", "examples/flux")
 	generate := func(out string) {
-		result := env.Rackwave("flux", "examples/flux", "--template", "examples/flux/template.yaml", "--out", out)
+		result := env.Rackwave("flux", "examples/flux", "--template", "examples/flux/template.yaml", "--image", "registry.example.com/rackwave:v1", "--out", out)
 		require.Zero(t, result.Status, result.Stderr)
 	}
 	hookStatus := func() int { return env.Command("", "sh", "examples/flux/pre-commit").Status }
