@@ -40,6 +40,7 @@ func TestBadInputToRenderPrintsNoManifests(t *testing.T) {
 	for want, edit := range map[string][3]string{
 		"rackwave.yaml:1: RolloutGroup/store: spec.racks[2]":          {"rackwave.yaml", "store-c", "store-z"},
 		`rackwave.yaml:1: RolloutGroup/store: unknown field "spec.ra`: {"rackwave.yaml", "racks:", "raks:"},
+		"spec.hookPod.resources.limits.memory: the exponent":          {"rackwave.yaml", "  racks:", "  hookPod: {resources: {limits: {memory: '1e-999999999'}}}\n  racks:"},
 		"rack-b.yaml:1: yaml: line 7":                                 {"rack-b.yaml", "  serviceName", "    serviceName"},
 		"StatefulSet/store-b: spec.volumeClaimTemplates":              {"rack-b.yaml", "storage: 1Gi", "storage: 10GB"},
 		"kustomization.yaml: ":                                        {"kustomization.yaml", "rack-c.yaml", "missing.yaml"},

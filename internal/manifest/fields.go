@@ -8,6 +8,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/rackwave/rackwave/internal/meaning"
 )
 
 // These stand in for unstructured's accessors, which lose a whole map of labels
@@ -21,6 +23,9 @@ func (o *Object) Field(path ...string) any {
 
 // Decode reads the value at a path into a Go type, and ignores unknown fields.
 func (o *Object) Decode(into any, path ...string) error {
+	if err := meaning.CheckQuantities(o.Field(path...), into, strings.Join(path, ".")); err != nil {
+		return err
+	}
 	encoded, err := json.Marshal(o.Field(path...))
 	if err == nil {
 		err = utiljson.Unmarshal(encoded, into)

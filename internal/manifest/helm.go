@@ -42,7 +42,12 @@ func (l *loader) chart(ctx context.Context, folder string) ([]*Object, error) {
 	if err := l.fence.checkTree(path, map[string]bool{}); err != nil {
 		return nil, err
 	}
-	args, err := l.templateArgs(path)
+	scratch, err := os.MkdirTemp("", "rackwave-values-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(scratch)
+	args, err := l.templateArgs(path, scratch)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +70,7 @@ func (l *loader) chart(ctx context.Context, folder string) ([]*Object, error) {
 }
 
 // templateArgs joins each value to its flag, so that none can pass for a flag.
-func (l *loader) templateArgs(chart string) ([]string, error) {
+func (l *loader) templateArgs(chart, scratch string) ([]string, error) {
 	args := []string{"template", "--include-crds", "--skip-tests", "--namespace=" + cmp.Or(l.Namespace, "default")}
 	if l.Helm.KubeVersion != "" {
 		args = append(args, "--kube-version="+l.Helm.KubeVersion)
@@ -73,15 +78,12 @@ func (l *loader) templateArgs(chart string) ([]string, error) {
 	for _, version := range l.Helm.APIVersions {
 		args = append(args, "--api-versions="+version)
 	}
-	for _, file := range l.Helm.ValuesFiles {
-		// Helm would fetch a URL, and split a list of paths at commas and quotes.
-		path, err := filepath.Abs(file)
-		if err == nil && l.Root != "" {
-			err = l.fence.check(path)
-		}
-		if err != nil {
+	for i, file := range l.Helm.ValuesFiles {
+		path := filepath.Join(scratch, fmt.Sprint(i, "-", filepath.Base(file)))
+		if err := l.copyValues(file, path); err != nil {
 			return nil, err
 		}
+		// Helm would split a list of paths at commas and quotes.
 		args = append(args, `--values="`+strings.ReplaceAll(path, `"`, `""`)+`"`)
 	}
 	args = append(args, "--values=-")
@@ -89,6 +91,27 @@ func (l *loader) templateArgs(chart string) ([]string, error) {
 		args = append(args, "--set="+key+"="+escapeCommas(l.Helm.Set[key]))
 	}
 	return append(args, "--", cmp.Or(l.Helm.Release, filepath.Base(chart)), chart), nil
+}
+
+// copyValues is needed because Helm would fetch a URL, and cannot read UTF-16.
+func (l *loader) copyValues(file, to string) error {
+	open := os.Open
+	if l.Root != "" {
+		open = l.fence.open
+	}
+	values, err := open(file)
+	if err != nil {
+		return err
+	}
+	defer values.Close()
+	data, err := l.allowance.read(values)
+	if err == nil {
+		data, err = Text(data)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", file, err)
+	}
+	return os.WriteFile(to, data, 0o600)
 }
 
 func escapeCommas(value string) string {

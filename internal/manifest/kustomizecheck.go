@@ -60,20 +60,23 @@ func pathsOf(k *types.Kustomization) []string {
 	for _, chart := range k.HelmCharts {
 		paths = append(append(paths, chart.ValuesFile), chart.AdditionalValuesFiles...)
 	}
-	var generated []types.KvPairSources
-	for _, generator := range k.ConfigMapGenerator {
-		generated = append(generated, generator.KvPairSources)
-	}
-	for _, generator := range k.SecretGenerator {
-		generated = append(generated, generator.KvPairSources)
-	}
-	for _, sources := range generated {
+	for _, sources := range generatorsOf(k) {
 		for _, source := range slices.Concat(sources.FileSources, sources.EnvSources) {
 			_, afterKey, _ := strings.Cut(source, "=")
 			paths = append(paths, source, afterKey)
 		}
 	}
 	return paths
+}
+
+func generatorsOf(k *types.Kustomization) (generated []types.KvPairSources) {
+	for _, generator := range k.ConfigMapGenerator {
+		generated = append(generated, generator.KvPairSources)
+	}
+	for _, generator := range k.SecretGenerator {
+		generated = append(generated, generator.KvPairSources)
+	}
+	return generated
 }
 
 func inlineYAMLOf(k *types.Kustomization) []string {

@@ -38,12 +38,18 @@ type kustomizeFiles struct {
 	read      []readFile
 	groups    []*Object
 	hasCharts bool
+	// resources are the paths that kustomizations list as such, and written the
+	// names of the objects in them, by kind.
+	resources []string
 	written   map[string][]string
+	// verbatim are the files that generators embed. A changed byte would change the
+	// generated name, and so restart pods.
+	verbatim []string
 }
 
 type readFile struct {
-	name string
-	text []byte
+	path, name string
+	text       []byte
 }
 
 func (f *kustomizeFiles) CleanedAbs(path string) (filesys.ConfirmedDir, string, error) {
@@ -94,11 +100,12 @@ func (f *kustomizeFiles) readFile(path string) ([]byte, error) {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 		return text, nil
+	case slices.Contains(f.verbatim, path) && !slices.Contains(f.resources, path):
+		return data, nil
 	case isGroupFile(path), hasManifestExtension(path) && bytes.Contains(text, []byte("apiVersion")):
-		return f.manifestFile(name, text)
+		return f.manifestFile(path, name, text)
 	}
-	// A generator's input must keep its bytes.
-	return data, nil
+	return text, nil
 }
 
 // fenceFor gives the fence for a kustomization. With no repository to bound
@@ -110,8 +117,8 @@ func (f *kustomizeFiles) fenceFor(folder string) fence {
 	return fence{root: folder}
 }
 
-func (f *kustomizeFiles) manifestFile(name string, text []byte) ([]byte, error) {
-	f.read = append(f.read, readFile{name, text})
+func (f *kustomizeFiles) manifestFile(path, name string, text []byte) ([]byte, error) {
+	f.read = append(f.read, readFile{path, name, text})
 	// Kustomize would run out of memory before it handed over too large an object.
 	if len(text) < MaxObjectValues && !isGroupFile(name) && !bytes.Contains(text, []byte(group.Kind)) {
 		return text, nil
@@ -148,13 +155,33 @@ func (f *kustomizeFiles) kustomizationFile(folder string, text []byte) ([]byte, 
 		return nil, err
 	}
 	f.hasCharts = f.hasCharts || len(k.HelmCharts) > 0
-	if path := FindGroupFile(folder); path != "" && !slices.ContainsFunc(k.Resources, func(r string) bool { return from(folder, r) == path }) {
+	unlisted, err := groupFilesIn(folder, k.Resources)
+	if err != nil {
+		return nil, err
+	}
+	for _, path := range unlisted {
 		k.Resources = append(k.Resources, filepath.Base(path))
+	}
+	for _, generator := range generatorsOf(&k) {
+		for _, source := range generator.FileSources {
+			f.verbatim = appendResolved(f.verbatim, folder, source[strings.Index(source, "=")+1:])
+		}
+	}
+	for _, resource := range k.Resources {
+		f.resources = appendResolved(f.resources, folder, resource)
 	}
 	if folder == f.top {
 		k.Configurations = append(k.Configurations, referencesFile)
 	}
 	return json.Marshal(k)
+}
+
+// appendResolved leaves a path that cannot be resolved for kustomize to refuse.
+func appendResolved(paths []string, folder, path string) []string {
+	if resolved, err := resolve(from(folder, path)); err == nil {
+		return append(paths, resolved)
+	}
+	return paths
 }
 
 // syntaxError finds the file and line of a fault that kustomize reports
@@ -171,19 +198,19 @@ func (f *kustomizeFiles) syntaxError() error {
 }
 
 // wasWritten reports whether the object surely comes from a file of the source:
-// one holds an object of this kind and name, or SOPS has encrypted it.
+// a resource, not a patch, holds an object of this kind and name.
 func (f *kustomizeFiles) wasWritten(built *Object) bool {
 	if f.written == nil {
 		f.written = map[string][]string{}
 		for _, file := range f.read {
-			objects, _ := Parse(file.name, file.text) // Not every file holds objects.
+			if !slices.Contains(f.resources, file.path) {
+				continue
+			}
+			objects, _ := Parse(file.name, file.text) // Kustomize has read it too.
 			for _, object := range objects {
 				f.written[object.GetKind()] = append(f.written[object.GetKind()], object.GetName())
 			}
 		}
-	}
-	if built.Field("sops") != nil {
-		return true
 	}
 	return slices.Contains(f.written[built.GetKind()], built.GetName())
 }

@@ -14,9 +14,6 @@ import (
 	"github.com/rackwave/rackwave/internal/group"
 )
 
-// GroupFile is the file that holds a source's RolloutGroups.
-const GroupFile = "rackwave.yaml"
-
 // Options says how to read a source. The zero value suits any source but "-".
 type Options struct {
 	// Stdin is read for the source "-".
@@ -102,20 +99,17 @@ func concerns(g *Object, objects []*Object) bool {
 	})
 }
 
-func (l *loader) groupsIn(folder string) ([]*Object, error) {
-	path := FindGroupFile(folder)
-	if path == "" {
-		return nil, nil
+func (l *loader) groupsIn(folder string) (groups []*Object, err error) {
+	paths, err := groupFilesIn(folder, nil)
+	for _, path := range paths {
+		objects, err := l.file(path)
+		if err != nil {
+			return nil, err
+		}
+		groups = append(groups, objects...)
 	}
-	return l.file(path)
+	return groups, err
 }
-
-var groupFiles = []string{GroupFile, "rackwave.yml", "rackwave.json"}
-
-func isGroupFile(path string) bool { return slices.Contains(groupFiles, filepath.Base(path)) }
-
-// FindGroupFile gives the path of a folder's GroupFile, or "" if it has none.
-func FindGroupFile(folder string) string { return find(folder, groupFiles...) }
 
 func find(folder string, names ...string) string {
 	for _, name := range names {
@@ -156,6 +150,8 @@ func (l *loader) entry(ctx context.Context, path string, entry os.DirEntry) ([]*
 		return l.folder(ctx, path)
 	case hasManifestExtension(path):
 		return l.file(path)
+	case likeGroupFile.MatchString(entry.Name()):
+		return nil, misnamed(path)
 	}
 	if target, err := os.Stat(path); err == nil && target.IsDir() {
 		return nil, fmt.Errorf("%s is a link to a folder, which is not followed: list its target in a kustomization", path)

@@ -94,9 +94,44 @@ func TestAGroupInABaseFollowsTheOverlaysRenaming(t *testing.T) {
 	assert.True(t, strings.HasSuffix(g.Place(), filepath.Join("base", "rackwave.yaml:2")), g.Place())
 }
 
-func TestAGeneratorsInputKeepsItsBytes(t *testing.T) {
-	objects := load(t, map[string]string{"kustomization.yaml": "configMapGenerator: [{name: c, files: [db.yml]}]", "db.yml": "\ufeffa: b\r\n"}, "")
-	assert.Equal(t, "\ufeffa: b\r\n", objects[0].Field("data", "db.yml"))
+func TestAGeneratorEmbedsFilesAsTheyAreAndReadsVariablesAsText(t *testing.T) {
+	const embedded = "\ufeffapiVersion: 1\r\n"
+	objects := load(t, map[string]string{
+		"kustomization.yaml": "configMapGenerator: [{name: c, files: [db.yml, other=db.yml], envs: [db.env]}]",
+		"db.yml":             embedded, "db.env": utf16(t, unicode.LittleEndian, "A=b\r\n"),
+	}, "")
+	assert.Equal(t, map[string]string{"db.yml": embedded, "other": embedded, "A": "b"}, objects[0].Strings("data"))
+}
+
+func TestNoGroupFileIsPassedOver(t *testing.T) {
+	for _, files := range []map[string]string{
+		{"rackwave.yaml.txt": itsGroup},
+		{"Rackwave.yaml": itsGroup, "kustomization.yaml": "resources: [r.yaml]"},
+	} {
+		files["r.yaml"] = rack
+		_, err := Load(t.Context(), tree(t, files), Options{})
+		assert.ErrorContains(t, err, "rename it to rackwave.yaml")
+	}
+	objects := load(t, map[string]string{
+		"kustomization.yaml": "resources: [Rackwave.json]", "Rackwave.json": secondJSON,
+		"rackwave.yaml": itsGroup, "rackwave.yml": strings.Replace(itsGroup, "name: db", "name: other", 1),
+	}, "")
+	assert.ElementsMatch(t, []string{"ConfigMap/b", "RolloutGroup/db", "RolloutGroup/other"}, refs(objects))
+}
+
+func TestAPatchDoesNotMakeAnObjectTheSourcesOwn(t *testing.T) {
+	root, err := resolve(tree(t, map[string]string{"a.yaml": first, "patch.yaml": second}))
+	require.NoError(t, err)
+	files := &kustomizeFiles{loader: &loader{fence: fence{root: root}}, top: root}
+	_, err = files.kustomizationFile(root, []byte("resources: [a.yaml]\npatches: [{path: patch.yaml}]"))
+	require.NoError(t, err)
+	for _, name := range []string{"a.yaml", "patch.yaml"} {
+		_, err := files.readFile(filepath.Join(root, name))
+		require.NoError(t, err)
+	}
+	built, err := Parse("built", []byte(first+"---\n"+second))
+	require.NoError(t, err)
+	assert.Equal(t, []bool{true, false}, []bool{files.wasWritten(built[0]), files.wasWritten(built[1])})
 }
 
 func TestBrokenYAMLInAKustomizationIsNamedWithItsLine(t *testing.T) {

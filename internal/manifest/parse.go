@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	strictyaml "go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -112,23 +113,25 @@ func (p *parser) parseDocument(d document) error {
 	}
 	encoded, err := yaml.YAMLToJSON(d.text)
 	if err != nil {
-		return p.explain(d, yaml.YAMLToJSON)
+		return p.explain(d, func(text []byte) error { _, err := yaml.YAMLToJSON(text); return err })
 	}
 	before := len(p.objects)
 	if err := p.addJSON(encoded, d.line); err != nil {
 		return err
 	}
-	// Charts repeat keys and Kubernetes lets them, but a group must be unambiguous.
-	if slices.ContainsFunc(p.objects[before:], (*Object).IsGroup) && !bytes.Contains(d.text, []byte("<<")) {
-		return p.explain(d, yaml.YAMLToJSONStrict)
+	// Charts repeat keys and Kubernetes lets them, but a group must be unambiguous,
+	// and an object that lacks its --- would take the place of the one before it.
+	merged := bytes.Count(append([]byte("\n"), d.text...), []byte("\nkind:")) > 1
+	if len(p.objects) > before && merged || slices.ContainsFunc(p.objects[before:], (*Object).IsGroup) {
+		return p.explain(d, func(text []byte) error { return strictyaml.Unmarshal(text, new(any)) })
 	}
 	return nil
 }
 
 // explain reads a document again at its place in the file, so that the line in
 // the library's message is the file's.
-func (p *parser) explain(d document, convert func([]byte) ([]byte, error)) error {
-	if _, err := convert(append(bytes.Repeat([]byte("\n"), d.line-1), d.text...)); err != nil {
+func (p *parser) explain(d document, read func([]byte) error) error {
+	if err := read(append(bytes.Repeat([]byte("\n"), d.line-1), d.text...)); err != nil {
 		return fmt.Errorf("%s:%d: %w", p.name, d.line, err)
 	}
 	return nil
@@ -172,6 +175,9 @@ func (p *parser) add(value any, line int) error {
 	if value == nil || isMap && len(content) == 0 {
 		return nil
 	}
+	if items, _ := value.([]any); slices.ContainsFunc(items, claimsToBeObject) {
+		return errors.New("the document is an array of objects, which kubectl cannot read: give each a document of its own, or put them in a List")
+	}
 	if p.skipForeign && content["apiVersion"] == nil && content["kind"] == nil && content["metadata"] == nil {
 		return nil
 	}
@@ -190,4 +196,9 @@ func (p *parser) add(value any, line int) error {
 	}
 	p.objects = append(p.objects, object)
 	return cmp.Or(checkIdentity(object), p.allowance.countObject(object))
+}
+
+func claimsToBeObject(value any) bool {
+	content, _ := value.(map[string]any)
+	return content["apiVersion"] != nil && content["kind"] != nil && content["metadata"] != nil
 }

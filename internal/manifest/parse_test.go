@@ -78,7 +78,9 @@ func TestAFaultIsNamedWithItsFileAndLine(t *testing.T) {
 		second + "  labels: [a]":                 "metadata.labels must be a map",
 		secondJSON + "\n{\"kind\":":              "f.yaml:8: unexpected end",
 		secondJSON + "\nnonsense":                "f.yaml:8: invalid character",
-		"apiVersion: v/1\nkind: RolloutGroup\nmetadata: {name: a}\nspec: {}\nspec: {}": `line 11: key "spec" already set`,
+		"apiVersion: v/1\nkind: RolloutGroup\nmetadata: {name: a}\nspec: {<<: {}}\nspec: {}": `line 11: mapping key "spec" already defined`,
+		second + first:         `line 11: mapping key "apiVersion" already defined`,
+		"[" + secondJSON + "]": "f.yaml:7: the document is an array of objects",
 	} {
 		_, err := Parse("f.yaml", []byte(second+"---\n# comment\n"+text))
 		assert.ErrorContains(t, err, want)

@@ -3,6 +3,7 @@ package meaning
 import (
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -55,4 +56,12 @@ func (s *Shape) eachQuantity(value any, path func() string, visit func(string, a
 		}
 	}
 	return value, err
+}
+
+// CheckQuantities finds a quantity that is invalid or past a limit in a value
+// that is about to be decoded into a Go type, whose own parser has no limits.
+func CheckQuantities(value, into any, path string) error {
+	keep := func(_ string, written any, _ resource.Quantity) any { return written }
+	_, err := embedded.shape(reflect.TypeOf(into)).eachQuantity(value, func() string { return path }, keep)
+	return err
 }

@@ -67,7 +67,7 @@ func ParseGroup(o *manifest.Object) (*group.RolloutGroup, error) {
 		return nil, o.Errorf("%w", field.NotSupported(field.NewPath("kind"), o.GetKind(), []string{group.Kind}))
 	}
 	document, err := o.MarshalJSON()
-	if err != nil {
+	if err = cmp.Or(err, meaning.CheckQuantities(o.Object, group.RolloutGroup{}, "")); err != nil {
 		return nil, o.Errorf("%w", err)
 	}
 	parsed, err := group.Parse(document)
@@ -163,7 +163,7 @@ func (b *builder) namespaceOf(o *manifest.Object) string {
 
 // beside reports whether an object may land in the group's namespace.
 func (b *builder) beside(g *Group, o *manifest.Object) bool {
-	return g.Namespace == "" || b.namespaceOf(o) == "" || b.namespaceOf(o) == g.Namespace
+	return b.OneNamespace || g.Namespace == "" || b.namespaceOf(o) == "" || b.namespaceOf(o) == g.Namespace
 }
 
 // ofKind lists the user's objects of one kind in the group's namespace.

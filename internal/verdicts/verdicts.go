@@ -7,7 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/rackwave/rackwave/health"
@@ -93,7 +92,7 @@ func indexPods(objects []*manifest.Object) (*operator.Pods, error) {
 			continue
 		}
 		var pod corev1.Pod
-		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &pod); err != nil {
+		if err := object.Decode(&pod); err != nil {
 			return nil, object.Errorf("%w", err)
 		}
 		pods = append(pods, pod)
