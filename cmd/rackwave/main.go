@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 )
@@ -21,10 +22,21 @@ var commands []func() *cobra.Command
 var errNegative = errors.New("negative result")
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, func() { endSoon(os.Args[1:]) })
 	status := run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
-	stop()
 	os.Exit(status)
+}
+
+// endSoon ends a command that has not heeded a signal, as neither kustomize nor a
+// read of standard input can. A hook has the database's settings to restore first.
+func endSoon(args []string) {
+	if cmd, _, err := newRoot().Find(args); err == nil && cmd.Name() == "hook" {
+		return
+	}
+	time.Sleep(2 * time.Second)
+	fmt.Fprintln(os.Stderr, "rackwave: interrupted")
+	os.Exit(2)
 }
 
 func newRoot() *cobra.Command {
