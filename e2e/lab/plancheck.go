@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -53,6 +54,9 @@ func (p *PlanCheck) Predict(dir string, flags ...string) {
 	for _, g := range report.Groups {
 		next.restarts = append(next.restarts, g.Members(preview.Restart)...)
 		next.ifNeeded = append(next.ifNeeded, g.Members(preview.RestartIfNeeded)...)
+		if len(g.Steps) > 0 && slices.ContainsFunc(g.Steps[0].Actions, func(a preview.Action) bool { return a.Verb == preview.Stop }) {
+			next.ifNeeded = slices.AppendSeq(next.ifNeeded, maps.Keys(next.uids))
+		}
 		p.accounts = append(p.accounts, "system:serviceaccount:"+p.env.Namespace+":"+group.ObjectName(g.Name, "hook"))
 	}
 	p.open = append(p.open, next)

@@ -64,10 +64,13 @@ spec:
         volumeMounts:
         - {name: data, mountPath: /var/lib/cassandra}
         - {name: scripts, mountPath: /scripts}
+        - {name: pod-state, mountPath: /run/cassandra}
       volumes:
       - name: scripts
         configMap:
           name: ring-scripts
+      - name: pod-state
+        emptyDir: {}
   volumeClaimTemplates:
   - metadata:
       name: data

@@ -6,10 +6,16 @@
 set -euo pipefail
 granted=/rackwave/join/seeds
 joining=/var/lib/cassandra/joining # ready.sh removes it
+served=/run/cassandra/served       # ready.sh makes it, and it lasts as long as the pod
 
 members() { getent ahosts "$MEMBERS_SERVICE" | awk '{ print $1 }' | sort -u; }
 
-if [[ -s $granted && ! -e /var/lib/cassandra/data/system ]]; then
+if [[ ! -e /var/lib/cassandra/data/system ]]; then
+  # A container that restarts does not pass the join gate again.
+  if [[ ! -s $granted || -e $served ]]; then
+    echo "this member has lost its data: delete the pod, so that the join gate holds its successor" >&2
+    exit 1
+  fi
   seeds=$(<"$granted")
   [[ $seeds == "$POD_IP" ]] || touch "$joining"
 else

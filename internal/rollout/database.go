@@ -28,6 +28,8 @@ type Standing struct {
 	// Joined says that the process in the pod of this moment, not a predecessor,
 	// is part of the database. It may be so long before the pod is Ready.
 	Joined bool
+	// Joining says that it is receiving its data, which a restart would throw away.
+	Joining bool
 	// Spent says that quiescing stopped the member for good, and that only a
 	// restart brings it back.
 	Spent bool

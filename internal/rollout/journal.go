@@ -22,6 +22,8 @@ type Journal struct {
 	Out map[string]time.Time `json:"-"`
 	// ShutDown says that the whole database may have been shut down with its pods left in place.
 	ShutDown bool `json:"shutDown,omitempty"`
+	// ShuttingDown says that a shutdown was begun, and neither finished nor undone.
+	ShuttingDown bool `json:"shuttingDown,omitempty"`
 	// Draining is the member that data is being moved off.
 	Draining string `json:"draining,omitempty"`
 	// Replaced holds the members whose new pod has not yet been seen to recover.
@@ -49,7 +51,7 @@ type Replacement struct {
 }
 
 // Open reports whether the database may hold a change that Restore must undo.
-func (j *Journal) Open() bool { return len(j.Restarting) > 0 || j.Draining != "" }
+func (j *Journal) Open() bool { return len(j.Restarting) > 0 || j.Draining != "" || j.ShuttingDown }
 
 // Clone gives a copy that shares nothing.
 func (j *Journal) Clone() *Journal {
@@ -74,6 +76,8 @@ func Learn(s *Snapshot) {
 	if len(g.down) == 0 && s.Database != nil {
 		j.ShutDown = false
 	}
+	// What a shutdown does to a process ends with it.
+	j.ShuttingDown = j.ShuttingDown && slices.ContainsFunc(g.members, func(m *member) bool { return m.Running })
 	recovered := g.unrecovered() == nil
 	maps.DeleteFunc(j.Replaced, func(name string, r Replacement) bool {
 		m := g.byName[name]
@@ -92,11 +96,13 @@ func Record(s *Snapshot, a *Action) {
 		for _, name := range a.Members {
 			j.Restarting[name] = g.byName[name].UID
 		}
-	case Evict, Replace, RestartAll:
-		j.ShutDown = j.ShutDown || a.Verb == RestartAll
+	case Evict, Replace:
+		j.recordReplacements(survey(s), a)
+	case RestartAll:
+		j.ShutDown, j.ShuttingDown = true, true
 		j.recordReplacements(survey(s), a)
 	case Stop:
-		j.ShutDown = true
+		j.ShutDown, j.ShuttingDown = true, true
 	case Drain:
 		j.Draining = a.Members[0]
 	case Join:
@@ -132,10 +138,12 @@ func (j *Journal) Complete(verb Verb) {
 	switch verb {
 	case Quiesce:
 		j.Quiesced = true
+	case RestartAll:
+		j.ShuttingDown = false
 	case Stop:
-		j.ShutDown = false
+		j.ShutDown, j.ShuttingDown = false, false
 	case Restore:
-		j.Restarting, j.Quiesced, j.Draining = nil, false, ""
+		j.Restarting, j.Quiesced, j.Draining, j.ShuttingDown = nil, false, "", false
 	}
 }
 

@@ -24,7 +24,7 @@ func (m *member) reconfigured() bool {
 // broken reports whether a member that is down is surely of no use to the database.
 func (g *surveyed) broken(m *member) bool {
 	switch {
-	case m.Phase == Missing || m.Phase == Terminating || m.Joined:
+	case m.Phase == Missing || m.Phase == Terminating || m.Joined || m.Joining:
 		return false
 	case !m.Running:
 		return m.unready() && (m.Phase != Starting || m.replacement != nil || g.overdue(m))

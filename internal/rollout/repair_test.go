@@ -125,3 +125,30 @@ func TestAFixReachesAPodThatJoinedAndNeverTurnedReady(t *testing.T) {
 	assert.Equal(t, []string{"a-1", "a-0", "b-0"}, s.did(rollout.Evict))
 	assert.Empty(t, s.did(rollout.Replace))
 }
+
+// newcomer is the model's database, in which a-1 has not joined.
+type newcomer struct {
+	rollout.Database
+	streaming bool
+}
+
+func (n newcomer) Standing(member string) rollout.Standing {
+	if member == "a-1" {
+		return rollout.Standing{Joining: n.streaming}
+	}
+	return n.Database.Standing(member)
+}
+
+func TestAMemberThatIsReceivingItsDataIsNotTakenForBroken(t *testing.T) {
+	for streaming, replaced := range map[bool][]string{true: nil, false: {"a-1"}} {
+		c := running(2)
+		c.Database = func(base rollout.Database) rollout.Database { return newcomer{base, streaming} }
+		assert.Equal(t, replaced, fails(t, c, commit("new", 2), "a-1").did(rollout.Replace))
+	}
+}
+
+func TestAShutdownThatADeadHookBeganIsUndoneByARevert(t *testing.T) {
+	c := running(2)
+	rollout.Record(&rollout.Snapshot{Journal: c.Journal}, &rollout.Action{Verb: rollout.Stop})
+	assert.Equal(t, rollout.Restore, succeeds(t, c, commit("old", 2))[0].Verb)
+}

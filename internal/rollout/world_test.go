@@ -152,7 +152,7 @@ func (w *world) key() string {
 	aged := func(t time.Time) byte { return flag(c.Now.Sub(t) >= tick) }
 	key := []byte{
 		byte(w.commit + 1), byte(w.step + 1), byte(w.idle), byte(w.faults), byte(w.retries), byte(len(w.victims)), aged(w.started),
-		flag(w.unapplied), flag(w.crashed != 0), flag(w.unreachable), flag(w.restricted), flag(w.recovering), flag(j.Quiesced), flag(j.Founded), flag(j.ShutDown),
+		flag(w.unapplied), flag(w.crashed != 0), flag(w.unreachable), flag(w.restricted), flag(w.recovering), flag(j.Quiesced), flag(j.Founded), flag(j.ShutDown), flag(j.ShuttingDown),
 	}
 	key = append(key, w.stranded+","+j.Draining+","+j.Founder+","+j.FailedPlan...)
 	if w.intent != nil {

@@ -36,6 +36,7 @@ func TestResizing(t *testing.T) {
 
 	r.withoutRackwaveAScaleDownLosesRows()
 	r.aMemberThatLostItsDiskIsHeld()
+	r.aFounderThatLostItsDataInPlaceDoesNotStart()
 }
 
 func (r *ring) shrinkingBelowTheReplicationFactorIsRefused() {
@@ -93,4 +94,12 @@ func (r *ring) aMemberThatLostItsDiskIsHeld() {
 	r.nodetool("ring-b-0", "removenode", hostID)
 	require.NoError(r.T, r.app.Sync().Err())
 	assert.NotContains(r.T, r.awaitRing(4, 0), hostID)
+}
+
+// Its pod still holds the grant that made it its own seed.
+func (r *ring) aFounderThatLostItsDataInPlaceDoesNotStart() {
+	founder := r.joins()[0].member
+	r.Exec(founder, "mv", "/var/lib/cassandra/data", "/var/lib/cassandra/lost")
+	r.Kill(founder)
+	r.awaitLog(founder, "this member has lost its data")
 }

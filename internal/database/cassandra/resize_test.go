@@ -41,7 +41,7 @@ func TestNothingHappensWhileANodeJoins(t *testing.T) {
 	c.play("status", "status-joining")
 	c.play("a-1 netstats", "netstats-joining")
 	seen := c.observe()
-	assert.Equal(t, rollout.Standing{Detail: "it is joining the ring"}, seen.Standing("a-1"))
+	assert.Equal(t, rollout.Standing{Joining: true, Detail: "it is joining the ring"}, seen.Standing("a-1"))
 	assert.Equal(t, "a-1 is joining, with 1448301 of 5283013 bytes streamed", seen.Progress())
 	for _, objections := range [][]rollout.Objection{seen.MayJoin("b-1"), seen.MayRestart([]string{"b-0"}), seen.MayRemove([]string{"b-0"}), seen.Recovered()} {
 		assert.Equal(t, "a-1 is joining", reasons(objections)["ring-steady"])
@@ -139,6 +139,8 @@ func TestADecommissionIsOverOnlyWhenTheNodeSaysSo(t *testing.T) {
 	seen := c.observe()
 	assert.Equal(t, rollout.Standing{Joined: true}, seen.Standing("a-1"))
 	assert.Equal(t, "a-1 is leaving, with 5507 of 5233246 bytes streamed", seen.Progress())
+	assert.Empty(t, seen.MayRemove([]string{"a-1"}), "a later sync takes it up")
+	assert.Equal(t, "a-1 is leaving", reasons(seen.MayRemove([]string{"b-0"}))["ring-steady"])
 	require.NoError(t, c.driver.Drain(t.Context(), "a-1"))
 	assert.Zero(t, c.count("decommission"))
 
@@ -183,6 +185,10 @@ func TestAStoppedMemberIsDrainedOnlyIfTheRingDoesNotMissIt(t *testing.T) {
 	assert.False(t, seen.Standing("c-0").Drained)
 	assert.True(t, seen.Standing("a-1").Drained)
 	assert.ErrorContains(t, c.driver.Drain(t.Context(), "c-0"), "not in service")
+
+	c.restartHook()
+	require.NoError(t, c.driver.(*driver).config.Notes.Set(t.Context(), hostsNote, `{"c-0":"its-decommissioned-predecessor"}`))
+	assert.False(t, c.observe().Standing("c-0").Drained, "it may have joined again while no hook looked")
 
 	c.pods["a-0"], c.pods["b-0"] = nil, nil
 	assert.False(t, c.observe().Standing("a-1").Drained, "nobody can tell")

@@ -119,16 +119,16 @@ func (r *ring) drained(m *member) bool {
 	if len(r.views) == 0 || present || remembered || m.mode.serving() || m.mode == modeJoining {
 		return false
 	}
-	// A member that was never seen may be any dead node that has no other owner.
+	// A member that joined while no hook looked may be any dead node that has no other owner.
 	_, orphan := r.find(func(n node) bool { return !n.up && r.owner(n) == nil })
-	return m.hostID != "" || !m.running() && !orphan
+	return !orphan && (m.hostID != "" || !m.running())
 }
 
 func (r *ring) Standing(name string) rollout.Standing {
 	m := r.member(name)
 	standing := rollout.Standing{Joined: r.joined(m), Spent: m.mode == modeDraining || m.mode == modeDrained, Drained: r.drained(m)}
 	if !standing.Joined {
-		standing.Detail = r.detail(m)
+		standing.Detail, standing.Joining = r.detail(m), m.mode == modeJoining && m.total > 0
 	}
 	return standing
 }

@@ -37,7 +37,11 @@ func (r *ring) MayRestart(members []string) []rollout.Objection {
 	return r.object(members, restartRules)
 }
 
+// MayRemove lets a decommission go on that an earlier sync gave up waiting for.
 func (r *ring) MayRemove(members []string) []rollout.Objection {
+	if mode := r.member(members[0]).mode; mode == modeLeaving || mode == modeDecommissionFailed {
+		return r.object(members, []rule{ringUp})
+	}
 	return r.object(members, removeRules)
 }
 

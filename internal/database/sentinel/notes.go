@@ -28,6 +28,14 @@ func (d *driver) setNote(ctx context.Context, key string, n note) error {
 	return d.config.Notes.Set(ctx, key, string(text))
 }
 
+// dropEndedNotes is for a shutdown, which no Restore follows. What it fails to
+// drop is harmless, and the next Observe tries again.
+func (d *driver) dropEndedNotes(ctx context.Context) {
+	for _, key := range []string{pauseKey, priorityKey} {
+		_, _, _ = d.noted(ctx, key)
+	}
+}
+
 // noted gives the member that a note is about. It gives nil if there is no
 // note, or if the process has ended, and then drops the note.
 func (d *driver) noted(ctx context.Context, key string) (*member, note, error) {

@@ -42,6 +42,7 @@ func (d *driver) Observe(ctx context.Context, members []database.Member) (rollou
 	}
 	d.recordCopies(v)
 	d.view = v
+	d.dropEndedNotes(ctx)
 	return v, nil
 }
 

@@ -36,26 +36,39 @@ func (c change) next() []string {
 type rule = database.Rule[*view, change]
 
 var (
+	onePrimaryRule  = rule{Name: "one-primary", Reason: onePrimary}
+	syncedRule      = rule{Name: "replicas-synced", Reason: replicasSynced}
+	minReplicasRule = rule{Name: "min-replicas", Reason: minReplicas}
+
+	// replicaRules are all that a restart can break if it takes no Sentinel down.
+	replicaRules = []rule{onePrimaryRule, syncedRule, minReplicasRule}
 	primaryRules = []rule{
-		{Name: "one-primary", Reason: onePrimary},
+		onePrimaryRule,
 		{Name: "sentinels-agree", Reason: sentinelsAgree},
 	}
 	// sightRules hold when every Sentinel sees the database as it is.
 	sightRules = slices.Concat([]rule{{Name: "members-answer", Reason: membersAnswer}}, primaryRules, []rule{
-		{Name: "replicas-synced", Reason: replicasSynced},
+		syncedRule,
 		{Name: "replicas-known", Reason: replicasKnown},
 		{Name: "sentinels-known", Reason: sentinelsKnown},
 	})
 	restRules   = slices.Concat(sightRules, []rule{{Name: "departed-forgotten", Reason: departedForgotten}})
 	changeRules = slices.Concat(restRules, []rule{
 		{Name: "sentinel-quorum", Reason: sentinelQuorum},
-		{Name: "min-replicas", Reason: minReplicas},
+		minReplicasRule,
 		{Name: "failover-target", Reason: failoverTarget, Final: noRedisStays},
 	})
 )
 
-// MayRestart implements rollout.Database.
+// MayRestart implements rollout.Database. The Sentinels' own rules would keep
+// the fix from replicas whose sidecars have died.
 func (v *view) MayRestart(members []string) []rollout.Objection {
+	sidecarDied := func(m *member) bool {
+		return m.runsSentinel && refused(m.sentinelErr) && slices.Contains(members, m.name)
+	}
+	if len(filter(v.replicas(), sidecarDied)) == len(members) {
+		return v.check(change{members: members}, replicaRules)
+	}
 	return v.check(change{members: members}, changeRules)
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -164,6 +165,20 @@ func TestStanding(t *testing.T) {
 	v.lose("r0")
 	assert.Equal(t, rollout.Standing{Joined: true}, v.Standing("r2"), "it may hold the last copy")
 	assert.Equal(t, rollout.Standing{}, v.Standing("r0"))
+}
+
+func TestReplicasWhoseSidecarsDiedGetTheirFixWithinMinReplicas(t *testing.T) {
+	v := atRest(3, 0)
+	v.requireReplicas(1)
+	for _, m := range v.members {
+		m.runsSentinel, m.sentinelErr = true, syscall.ECONNREFUSED
+	}
+	assert.True(t, v.Standing("r1").Joined, "a broken member is replaced without a question")
+	assert.Empty(t, v.MayRestart([]string{"r1"}))
+	assert.Equal(t, []string{"min-replicas"}, names(v.MayRestart([]string{"r1", "r2"})))
+
+	v.named("r1").sentinelErr = errors.New("WRONGPASS")
+	assert.Contains(t, names(v.MayRestart([]string{"r1"})), "members-answer", "its Sentinel may be at work")
 }
 
 func TestPrimaryIsNeverTakenForBroken(t *testing.T) {

@@ -228,7 +228,8 @@ func (v *view) Standing(name string) rollout.Standing {
 	if s, primary := m.redis, v.primary(); s != nil && primary != nil && !s.copying() && s.Link != "up" {
 		standing.Detail = "it " + trouble(s, primary.redis)
 	}
-	standing.Joined = standing.Detail == ""
+	// A synced replica counts towards min-replicas-to-write, whatever its Sentinel does.
+	standing.Joined = standing.Detail == "" || slices.Contains(v.syncedReplicas(nil), m)
 	return standing
 }
 
