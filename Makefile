@@ -13,7 +13,7 @@ lint: ## golangci-lint, on every module that has code
 generate: ## deploy/ and the JSON Schema
 	go generate ./...
 
-e2e: ## The lab's suites, or one with SUITE=name; RUN picks tests by a regular expression
+e2e: ## The lab's suites, or one with SUITE=name; RUN picks tests by a regular expression, and ARGOCD=3 runs Argo CD 3
 	cd e2e && go test -count=1 -p 1 -timeout 60m -run '$(RUN)' $(patsubst e2e/%,./%/...,$(or $(wildcard e2e/suites/$(SUITE)),$(error there is no suite $(SUITE))))
 
 demo: ## A real rollout under Argo CD, pod by pod

@@ -1,9 +1,12 @@
 package main
 
 import (
+	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -14,13 +17,14 @@ import (
 	"github.com/rackwave/rackwave/internal/group"
 )
 
-// inManual gives the first group of each match of a pattern in the README and the docs, from the checkout's root.
+var checkout, _ = filepath.Abs("../..")
+
+// inManual gives the first group of each match of a pattern in the README and the docs.
 func inManual(t *testing.T, pattern string, check func(page, match string)) {
-	t.Chdir("../..")
-	pages, err := filepath.Glob("docs/*.md")
+	pages, err := filepath.Glob(filepath.Join(checkout, "docs/*.md"))
 	require.NoError(t, err)
 	found := 0
-	for _, page := range append(pages, "README.md") {
+	for _, page := range append(pages, filepath.Join(checkout, "README.md")) {
 		text, err := os.ReadFile(page)
 		require.NoError(t, err)
 		for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(string(text), -1) {
@@ -50,11 +54,26 @@ func TestTheManualsYAMLLoads(t *testing.T) {
 	})
 }
 
-// A command that names only the project's examples is run. Any other needs the
-// reader's own files or cluster, so only its name and flags are checked.
+// readersRepository makes the working folder a repository with the paths that the manual names.
+func readersRepository(t *testing.T) {
+	t.Chdir(t.TempDir())
+	require.NoError(t, os.CopyFS("examples", os.DirFS(filepath.Join(checkout, "examples"))))
+	require.NoError(t, os.CopyFS("apps/db", os.DirFS("examples/generic")))
+	require.NoError(t, os.Link("examples/opensearch/rackwave.yaml", "rackwave.yaml"))
+	for _, args := range []string{"init --initial-branch=main", "add .", "-c user.name=a -c user.email=a@example.com commit -m a", "branch origin/main"} {
+		out, err := exec.CommandContext(t.Context(), "git", strings.Fields(args)...).CombinedOutput()
+		require.NoError(t, err, "%s", out)
+	}
+}
+
+// needsMore matches what is only part of a command, or needs a cluster or a chart. The lab runs those.
+var needsMore = regexp.MustCompile(`^(status|pause|resume|override|cleanup|hook|init|completion)\b|^[a-z]+$| -$|live:|[ :][A-Z]{3}`)
+
 func TestTheManualsCommandsWork(t *testing.T) {
-	inManual(t, "(?m)(?:^ *|`|go run ./cmd/)rackwave ([a-z][^`#|>\\\\\n]*)", func(page, line string) {
-		args := strings.Fields(line)
+	readersRepository(t)
+	ran := map[string]bool{}
+	inManual(t, "(?m)(?:^[ $]*|`|go run ./cmd/)rackwave ([a-z](?:[^`#|>\\\\\n]|\\\\\n)*)", func(page, line string) {
+		args := strings.Fields(strings.NewReplacer("\\\n", "", `"$IMAGE"`, "rackwave:v1").Replace(line))
 		command, rest, err := newRoot().Find(args)
 		if args[0] == "completion" || !assert.NoError(t, err, "%s: %s", page, line) {
 			return
@@ -65,9 +84,11 @@ func TestTheManualsCommandsWork(t *testing.T) {
 				assert.NotNil(t, command.Flag(name), "%s: %s", page, line)
 			}
 		}
-		if args[0] == "render" && len(args) > 1 && strings.HasPrefix(args[1], "examples/") {
+		if !needsMore.MatchString(strings.Join(args, " ")) {
 			got := rackwave(t, "", args...)
-			assert.Zero(t, got.status, "%s: %s: %s", page, line, got.stderr)
+			assert.Zero(t, got.status, "%s: %s: %s", filepath.Base(page), line, got.stderr)
+			ran[args[0]] = true
 		}
 	})
+	assert.Subset(t, slices.Collect(maps.Keys(ran)), []string{"render", "flux", "diff", "plan", "restart", "install"})
 }

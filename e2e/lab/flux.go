@@ -18,7 +18,8 @@ const FluxNamespace = "flux-system"
 var kustomizations = schema.GroupVersionResource{Group: "kustomize.toolkit.fluxcd.io", Version: "v1", Resource: "kustomizations"}
 
 // QuickFlux are the flags that the controller starts with. Its feature gates stay as they ship.
-var QuickFlux = []string{"--requeue-dependency=2s", "--concurrent=32"}
+// Each poll of a dependency writes a status, so a shorter one costs more CPU time than it saves.
+var QuickFlux = []string{"--requeue-dependency=4s", "--concurrent=32"}
 
 // Flux is the Engine that runs Flux's kustomize-controller, with a stand-in for its source-controller.
 type Flux struct {

@@ -102,7 +102,8 @@ func growthControl(t *testing.T, s *Store) {
 func killedRecreation(t *testing.T, s *Store) {
 	uids := s.Start().UIDs()
 	old := s.StatefulSet("store-a")
-	s.Kubectl("patch", "statefulset", old.Name, "--type=merge", `--patch={"metadata":{"finalizers":["lab.rackwave.io/hold"]}}`)
+	// Flux would remove a field that kubectl owns.
+	s.Kubectl("patch", "statefulset", old.Name, "--field-manager=lab", "--type=merge", `--patch={"metadata":{"finalizers":["lab.rackwave.io/hold"]}}`)
 
 	s.Edit("a", "storage: 1Gi", "storage: 2Gi")
 	revision := s.Commit("Grow rack a")

@@ -106,6 +106,9 @@ func (c *Cluster) SetVersion(version string) {
 	}
 }
 
+// KeepOwnProbe gives the Elasticsearch example its probe back, which waits only for yellow.
+func (c *Cluster) KeepOwnProbe() { c.Env.Repo.Replace(overlay, "value: green", `value: ""`) }
+
 // SetTimeouts sets the group's timeouts, such as "stall: 30s".
 func (c *Cluster) SetTimeouts(timeouts string) {
 	c.edit(ExampleDir+"/rackwave.yaml", `  maxUnavailable: 1\n(  timeouts: .*\n)?`, "  maxUnavailable: 1\n  timeouts: {"+timeouts+"}\n")

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/rackwave/rackwave/internal/argocd"
+	"github.com/rackwave/rackwave/internal/chain"
 	"github.com/rackwave/rackwave/internal/group"
 	"github.com/rackwave/rackwave/internal/manifest"
 	"github.com/rackwave/rackwave/internal/steps"
@@ -30,6 +31,7 @@ func (c *Cluster) Beside(ctx context.Context, source []*manifest.Object, options
 	}
 	rendered = withoutHooks(rollout.Objects())
 	found, err = c.Counterparts(ctx, rendered)
+	chain.Unmark(found, rendered)
 	return found, rendered, err
 }
 

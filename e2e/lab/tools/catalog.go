@@ -1,6 +1,8 @@
 package tools
 
 import (
+	"cmp"
+	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -28,10 +30,15 @@ func Linter() (string, error) {
 	return Conda("golangci-lint", "2.12.2", "golangci-lint=2.12.2")
 }
 
-// ArgoCD builds bin/argocd.
+// ArgoCD builds bin/argocd, of the major version that the variable ARGOCD names. The default is 2.
 func ArgoCD() (string, error) {
-	const module = "github.com/argoproj/argo-cd/v2"
-	return GoTool{Name: "argocd", Dir: "e2e/argocd", Module: module, Package: module + "/cmd", CRDs: "manifests/crds"}.Install()
+	major := cmp.Or(os.Getenv("ARGOCD"), "2")
+	dir, known := map[string]string{"2": "e2e/argocd", "3": "e2e/argocd3"}[major]
+	if !known {
+		return "", fmt.Errorf("ARGOCD is %q: the lab has Argo CD 2 and 3", major)
+	}
+	module := "github.com/argoproj/argo-cd/v" + major
+	return GoTool{Name: "argocd", Dir: dir, Module: module, Package: module + "/cmd", CRDs: "manifests/crds"}.Install()
 }
 
 // Flux builds bin/kustomize-controller.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/rackwave/rackwave/e2e/lab"
 )
@@ -82,6 +83,18 @@ func TestAChartTakesItsValuesFromPluginParameters(t *testing.T) {
 	require.NoError(t, os.WriteFile(outside, []byte("note: private"), 0o600))
 	app.Options.Parameters[1].Array = []string{outside}
 	assert.ErrorContains(t, app.Push("Read outside the repository").Err(), "may read only its own repository")
+}
+
+func TestAValuesFileMayBeUTF16(t *testing.T) {
+	env := start(t)
+	values, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("note: from-powershell\r\n")
+	require.NoError(t, err)
+	env.Repo.Write("app/values.yaml", values)
+	env.Repo.Write("app/kustomization.yaml", "helmCharts: [{name: pool, releaseName: db, valuesFile: values.yaml}]")
+	for _, args := range [][]string{{"render", "app"}, {"render", "app/charts/pool", "--values", "app/values.yaml"}} {
+		result := env.Rackwave(args...)
+		assert.Contains(t, result.Stdout, "from-powershell", result.Stderr)
+	}
 }
 
 func TestAReleaseNameIsNeverAFlag(t *testing.T) {

@@ -29,6 +29,7 @@ func upgrade(t *testing.T, from, to string) {
 	c := search.Elasticsearch(env)
 	c.Scale("masters", 3)
 	c.SetVersion(from)
+	c.KeepOwnProbe()
 	// The driver, and not the order of the racks, must put the masters last.
 	env.Repo.Replace(search.ExampleDir+"/rackwave.yaml", "[data, coordinating, masters]", "[masters, coordinating, data]")
 	app := env.Deploy(search.Dir)

@@ -22,6 +22,9 @@ patches:
             env:
             - name: ES_JAVA_OPTS
               value: -Xms384m -Xmx384m
+            # As in Elastic's chart.
+            - name: READY_STATUS
+              value: green
             resources:
               limits:
                 lab.rackwave.io/slot: 1

@@ -17,16 +17,16 @@ import (
 )
 
 // writeSource writes groups of ten objects, each a copy of the generic example's
-// racks and Services with five ConfigMaps. It returns a folder of plain
-// manifests, and a kustomization of the same files.
-func writeSource(b *testing.B, objects int) (plain, kustomization string) {
+// racks and Services with five ConfigMaps, and with pairs of old and new text
+// replaced. It returns a folder of plain manifests, and a kustomization of the same files.
+func writeSource(b *testing.B, objects int, edits ...string) (plain, kustomization string) {
 	read := func(names ...string) (text string) {
 		for _, name := range names {
 			content, err := os.ReadFile(filepath.Join(tools.Checkout(), "examples/generic", name))
 			require.NoError(b, err)
 			text += "---\n" + string(content)
 		}
-		return text
+		return strings.NewReplacer(edits...).Replace(text)
 	}
 	database, group := read("rack-a.yaml", "rack-b.yaml", "rack-c.yaml", "service.yaml"), read("rackwave.yaml")
 	for _, suffix := range []string{"", "-1", "-2", "-3", "-4"} {
@@ -58,11 +58,15 @@ type cost struct {
 	peakMiB float64
 }
 
-func (c *cost) run(b *testing.B, program string, args ...string) {
+// repeats evens out the commands that take about a second or less.
+const repeats = 5
+
+func (c *cost) run(b *testing.B, status int, program string, args ...string) {
 	var stderr strings.Builder
 	command := exec.CommandContext(b.Context(), program, args...)
 	command.Stderr = &stderr
-	require.NoError(b, command.Run(), "%s", &stderr)
+	err := command.Run()
+	require.Equal(b, status, command.ProcessState.ExitCode(), "%v: %s", err, &stderr)
 	c.cpu += command.ProcessState.UserTime() + command.ProcessState.SystemTime()
 	c.peakMiB = max(c.peakMiB, float64(command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1024)
 }
@@ -82,23 +86,40 @@ func BenchmarkRenderAKustomizationOf300(b *testing.B) {
 	_, source := writeSource(b, 300)
 	var ours, theirs cost
 	for b.Loop() {
-		ours.run(b, rackwave, "render", source)
-		theirs.run(b, kustomize, "build", source)
+		for range repeats {
+			ours.run(b, 0, rackwave, "render", source)
+			theirs.run(b, 0, kustomize, "build", source)
+		}
 	}
 	b.ReportMetric(ours.per(theirs), "x-kustomize")
 }
 
-func BenchmarkRenderTenTimesAsManyObjects(b *testing.B) {
+func BenchmarkTenTimesAsManyObjects(b *testing.B) {
 	rackwave, _ := programs(b)
-	few, _ := writeSource(b, 300)
-	many, _ := writeSource(b, 3000)
-	var small, large cost
-	for b.Loop() {
-		small.run(b, rackwave, "render", few)
-		large.run(b, rackwave, "render", many)
+	source := func(objects int, edits ...string) string {
+		plain, _ := writeSource(b, objects, edits...)
+		return plain
 	}
-	b.ReportMetric(large.per(small), "x-300-objects")
-	b.ReportMetric(large.peakMiB, "peak-MiB")
+	measure := func(command string, status int, sources func(objects int) []string) {
+		few, many := append([]string{command}, sources(300)...), append([]string{command}, sources(3000)...)
+		b.Run(command, func(b *testing.B) {
+			var small, large cost
+			for b.Loop() {
+				for range repeats {
+					small.run(b, status, rackwave, few...)
+					large.run(b, status, rackwave, many...)
+				}
+			}
+			b.ReportMetric(large.per(small), "x-300-objects")
+			b.ReportMetric(large.peakMiB, "peak-MiB")
+		})
+	}
+	measure("render", 0, func(objects int) []string { return []string{source(objects)} })
+	measure("diff", 1, func(objects int) []string {
+		return []string{source(objects), source(objects, "128Mi", "256Mi", "1Gi", "1024Mi")}
+	})
+	// Manifests have no status, so none is Healthy.
+	measure("health", 1, func(objects int) []string { return []string{source(objects)} })
 }
 
 func BenchmarkRender3000AgainstKustomize(b *testing.B) {
@@ -106,8 +127,8 @@ func BenchmarkRender3000AgainstKustomize(b *testing.B) {
 	plain, kustomization := writeSource(b, 3000)
 	var ours, theirs cost
 	for b.Loop() {
-		ours.run(b, rackwave, "render", plain)
-		theirs.run(b, kustomize, "build", kustomization)
+		ours.run(b, 0, rackwave, "render", plain)
+		theirs.run(b, 0, kustomize, "build", kustomization)
 	}
 	b.ReportMetric(theirs.per(ours), "x-faster")
 }
