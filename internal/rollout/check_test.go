@@ -26,6 +26,8 @@ func smallGroups() []*scenario {
 		{name: "a bad probe and its fix", start: []int{2, 1}, commits: commits(commit("bad", 2, 1), commit("fix", 2, 1)), faults: 1, mute: true},
 		{name: "a bad commit and its revert", start: []int{2, 1}, commits: commits(commit("bad", 2, 1), commit("old", 2, 1)), faults: 2},
 		{name: "a bad batch and its fix", start: []int{3, 1}, commits: commits(withBudget(commit("bad", 3, 1), "2"), withBudget(commit("fix", 3, 1), "2")), faults: 1},
+		{name: "a roll with stale reads", start: []int{2, 1}, commits: commits(commit("new", 2, 1)), faults: 2, lags: true},
+		{name: "a bad commit with stale reads", start: []int{2}, commits: commits(commit("bad", 2), commit("fix", 2)), faults: 2, lags: true},
 		{name: "a primary in the first rack", start: []int{2, 1}, commits: commits(commit("new", 2, 1)), faults: 2, last: "a-1"},
 		{name: "a start that needs a quorum", commits: commits(commit("new", 1, 1, 1)), faults: 2, quorum: 2},
 		{name: "a start through the gate", commits: commits(commit("new", 2, 1)), faults: 2, gate: true},
@@ -111,8 +113,9 @@ func TestTheCheckFailsWithoutAnyOneRule(t *testing.T) {
 		rollout.RuleOneJoin:       {"a start through the gate", "has not finished joining"},
 		rollout.RuleOneRing:       {"a stop, and a resume with a new member", "a second cluster"},
 		ruleRecovering:            {"two rolls", "the database has not agreed"},
+		ruleFreshRead:             {"a roll with stale reads", "guarantee 1"},
 	}
-	for _, rule := range append(slices.Clip(rollout.Rules), ruleRecovering) {
+	for _, rule := range append(slices.Clip(rollout.Rules), ruleRecovering, ruleFreshRead) {
 		t.Run(rule, func(t *testing.T) {
 			need, known := needs[rule]
 			require.True(t, known, "a new rule needs a scenario that fails without it")
@@ -130,7 +133,7 @@ func largeGroup(random *rand.Rand) *scenario {
 	for i := range sizes {
 		sizes[i] = 1 + random.IntN(8)
 	}
-	s := &scenario{start: slices.Clone(sizes), faults: 8, last: "a-0", gate: random.IntN(2) == 0}
+	s := &scenario{start: slices.Clone(sizes), faults: 8, last: "a-0", gate: random.IntN(2) == 0, lags: true}
 	budget := []string{"1", "2", "50%", "100%"}[random.IntN(4)]
 	for _, revision := range []string{"one", []string{"two", "bad"}[random.IntN(2)], "three"} {
 		sizes[random.IntN(len(sizes))] += random.IntN(2)

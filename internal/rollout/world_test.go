@@ -29,6 +29,8 @@ type scenario struct {
 	mute bool
 	// quorum is how many pods must exist before any can be ready.
 	quorum int
+	// lags lets a hook's watch fall behind, which multiplies the states.
+	lags bool
 }
 
 // world is one state of a scenario: the cluster, the engine, the running hook and the database.
@@ -53,6 +55,9 @@ type world struct {
 	crashed     int
 	stranded    string
 	unreachable bool
+	// watched is the cluster as the hook's watch has stopped at, and watchedKey stands for it.
+	watched    *model.Cluster
+	watchedKey string
 
 	// The database's own state.
 	restricted, recovering bool
@@ -143,6 +148,7 @@ func (w *world) hook() model.Step {
 func (w *world) enter(step int) {
 	w.step, w.started, w.idle, w.intent, w.unapplied = step, w.cluster.Now, 0, nil, false
 	w.cluster.Journal.Quiesced, w.cluster.Journal.Out, w.failure = false, nil, ""
+	w.watched, w.watchedKey = nil, ""
 }
 
 // key is the same for two worlds that no future can tell apart. UIDs and times
@@ -154,7 +160,7 @@ func (w *world) key() string {
 		byte(w.commit + 1), byte(w.step + 1), byte(w.idle), byte(w.faults), byte(w.retries), byte(len(w.victims)), aged(w.started),
 		flag(w.unapplied), flag(w.crashed != 0), flag(w.unreachable), flag(w.restricted), flag(w.recovering), flag(j.Quiesced), flag(j.Founded), flag(j.ShutDown), flag(j.ShuttingDown),
 	}
-	key = append(key, w.stranded+","+j.Draining+","+j.Founder+","+j.FailedPlan...)
+	key = append(key, w.stranded+","+j.Draining+","+j.Founder+","+j.FailedPlan+w.watchedKey...)
 	if w.intent != nil {
 		key = append(key, string(w.intent.Verb)+strings.Join(w.intent.Members, ",")...)
 	}
@@ -302,10 +308,26 @@ func (w *world) perform(a *rollout.Action) {
 	}
 }
 
-// decide is one round of the hook. Time passes only when all is quiet.
-func (w *world) decide(quiet bool) error {
+// ruleFreshRead is the hook's own: it learns from its watch, but acts only on a direct read.
+const ruleFreshRead = "fresh-read"
+
+func (w *world) observe() *rollout.Snapshot {
+	if w.watched != nil {
+		watched := *w.watched
+		watched.Now, watched.Journal = w.cluster.Now, w.cluster.Journal
+		stale := watched.Snapshot(w.hook())
+		if rollout.Learn(stale); w.cluster.Lifted[ruleFreshRead] && rollout.Decide(stale).Verb == rollout.Evict {
+			return stale
+		}
+	}
 	snapshot := w.cluster.Snapshot(w.hook())
 	rollout.Learn(snapshot)
+	return snapshot
+}
+
+// decide is one round of the hook. Time passes only when all is quiet.
+func (w *world) decide(quiet bool) error {
+	snapshot := w.observe()
 	var stall rollout.Stall
 	action := stall.Bound(snapshot, rollout.Decide(snapshot))
 	if w.idle >= 3 {
@@ -392,6 +414,9 @@ func (w *world) faultMoves() []move {
 	})
 	if !w.unreachable && w.intent == nil {
 		moves = append(moves, change("the database stops answering", func(w *world) { w.unreachable = true }))
+	}
+	if w.lags && w.step >= 0 && w.watched == nil && w.intent == nil {
+		moves = append(moves, change("the hook's watch stops", func(w *world) { w.watched, w.watchedKey = w.clone().cluster, w.key() }))
 	}
 	if w.step >= 0 {
 		return append(moves, w.deaths()...)
