@@ -5,6 +5,7 @@ package search
 import (
 	"embed"
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -69,12 +70,12 @@ func ElasticsearchImages(versions ...string) (kubelet.Images, error) {
 	images := kubelet.Images{}
 	for _, version := range versions {
 		s := server{product: "elasticsearch", javaHome: filepath.Join(java, "lib/jvm")}
-		s.home, err = tools.Once("elasticsearch", version, func(dir string) error {
+		s.home, err = tools.Once("elasticsearch-lab", version, func(dir string) error {
 			s.home = dir
 			if err := unpackElasticsearch(java, version, dir); err != nil {
 				return err
 			}
-			return s.configure()
+			return errors.Join(s.configure(), s.addAnalysers(version))
 		})
 		if err != nil {
 			return nil, err
@@ -103,6 +104,20 @@ func unpackElasticsearch(java, version, dir string) error {
 		return err
 	}
 	return os.Rename(filepath.Join(scratch, "elasticsearch-"+version), dir)
+}
+
+// addAnalysers builds the plugin without which no API key can be stored.
+func (s server) addAnalysers(version string) error {
+	dir := filepath.Join(s.home, "plugins", "analysis")
+	source, err := fs.Sub(files, "images/analysis")
+	if err != nil {
+		return err
+	}
+	if err := os.CopyFS(dir, source); err != nil {
+		return err
+	}
+	_, err = tools.Run(dir, "sh", "install.sh", s.javaHome, version)
+	return err
 }
 
 // configure gives the distribution the lab's configuration.
