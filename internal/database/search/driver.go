@@ -65,6 +65,7 @@ func (d *Driver) Drain(ctx context.Context, member string) error {
 		if err := d.excludeFromAllocation(ctx, leaving.Name); err != nil {
 			return err
 		}
+		d.nudge(ctx)
 	}
 	if leaving.votes() {
 		return d.excludeFromVoting(ctx, leaving.Name)

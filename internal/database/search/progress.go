@@ -11,7 +11,9 @@ import (
 
 const (
 	recoveryPath = "/_cat/recovery?active_only=true&format=json&bytes=b&h=bytes_total,bytes_recovered,translog_ops_recovered"
-	explainPath  = "/_cluster/allocation/explain?filter_path=node_allocation_decisions.deciders.decider"
+	// Without its decision, the filter would drop a node that no decider objects to.
+	explainPath = "/_cluster/allocation/explain?filter_path=node_allocation_decisions.node_decision,node_allocation_decisions.deciders.decider"
+	reroutePath = "/_cluster/reroute?filter_path=acknowledged"
 )
 
 // work is the movement of shards that a rollout waits for. The rebalancing of
@@ -59,6 +61,15 @@ func (d *Driver) readWork(ctx context.Context, v *view) {
 		d.readRecoveries(ctx, &v.work)
 	case len(leaving) > 0:
 		v.work.obstacle = d.explain(ctx, leaving[0])
+	}
+}
+
+// nudge restarts a drain that stands still for no reason. A relocation that
+// fails, as one does when the manager changes, is not always tried again unasked.
+func (d *Driver) nudge(ctx context.Context) {
+	if v := d.seen; v.work.shards > 0 && v.work.obstacle == "" && v.health.Initializing+v.health.Relocating == 0 {
+		// If this is forbidden, the drain stalls and says so.
+		_ = d.cluster.within(probeTimeout).call(ctx, http.MethodPost, reroutePath, nil, nil)
 	}
 }
 

@@ -187,3 +187,27 @@ func TestANoteOfAnotherFormatIsRefused(t *testing.T) {
 	assert.ErrorContains(t, d.Restore(t.Context()), "has format version 2")
 	assert.Equal(t, forever, c.writesLeft)
 }
+
+func TestADrainThatStandsStillForNoReasonIsRerouted(t *testing.T) {
+	for explanation, reroutes := range map[string]bool{
+		`{"node_decision":"no","deciders":[{"decider":"same_shard"}]}`: false,
+		`{"node_decision":"yes"}`:                                      true,
+	} {
+		r, rerouted := load(t, anyServer, "drain-stuck"), false
+		d := driverFor(t, httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+			switch path := request.URL.RequestURI(); {
+			case path == explainPath:
+				_, _ = w.Write([]byte(`{"node_allocation_decisions":[` + explanation + `]}`))
+			case request.Method == http.MethodGet:
+				r.ServeHTTP(w, request)
+			default:
+				rerouted = rerouted || path == reroutePath
+				_, _ = w.Write([]byte(`{"acknowledged":true}`))
+			}
+		})), r.Notes)
+		_, err := d.Observe(t.Context(), r.members())
+		require.NoError(t, err)
+		require.NoError(t, d.Drain(t.Context(), "node-2"))
+		assert.Equal(t, reroutes, rerouted, explanation)
+	}
+}
