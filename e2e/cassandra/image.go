@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"time"
 
 	"github.com/rackwave/rackwave/e2e/lab/kubelet"
 	"github.com/rackwave/rackwave/e2e/lab/tools"
@@ -36,6 +37,7 @@ func Images() (kubelet.Images, error) {
 		Entrypoint: []string{"docker-entrypoint.sh"},
 		Cmd:        []string{"cassandra", "-f"},
 		User:       999,
+		BackOff:    25 * time.Second,
 		Env:        map[string]string{"PATH": Shadow + ":" + path(home, java), "CASSANDRA_HOME": home, "CASSANDRA_CONF": "/etc/cassandra"},
 		Copies:     map[string]string{"/etc/cassandra": ""},
 	}}, err

@@ -127,10 +127,18 @@ func wrongCredentials(t *testing.T, s *Store) {
 func hookCannotStart(t *testing.T, s *Store) {
 	observer := s.Start().Observe()
 	patient := s.Group.Timeouts
-	s.Group.Timeouts.HookStart.Duration = 10 * time.Second
+	// Flux gives prepare the stall timeout for each member too.
+	s.Group.Timeouts.HookStart.Duration, s.Group.Timeouts.Stall.Duration = 30*time.Second, time.Second
 	s.Group.HookPod.NodeSelector = Nowhere
 	s.SetRelease("2")
-	RequireFailure(t, s.Push("Release 2"), "prepare")
+	revision := s.Commit("Release 2")
+	s.Await("status to name the cause", func() error {
+		if status := s.Rackwave("status", "--namespace", s.Namespace); !strings.Contains(status.Stdout, "didn't match Pod's node affinity/selector") {
+			return fmt.Errorf("it says %s%s", status.Stdout, status.Stderr)
+		}
+		return nil
+	})
+	RequireFailure(t, s.App.Await(revision), "prepare")
 	assert.Empty(t, observer.Report().Deletions)
 
 	s.Group.Timeouts, s.Group.HookPod.NodeSelector = patient, nil

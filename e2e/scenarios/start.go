@@ -3,10 +3,12 @@ package scenarios
 import (
 	_ "embed"
 	"errors"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/rackwave/rackwave/e2e/lab/kubelet"
 )
@@ -34,7 +36,8 @@ func crashingStart(t *testing.T, s *Store) {
 	s.NeedQuorum()
 	s.SetEnv("TOYDB_ALONE", "crash")
 	s.Start().AssertRuns("")
-	assert.Positive(t, s.Pod("store-a-0").Status.ContainerStatuses[0].RestartCount, "it never crashed, so this shows nothing")
+	crashed := func(pod corev1.Pod) bool { return pod.Status.ContainerStatuses[0].RestartCount > 0 }
+	assert.True(t, slices.ContainsFunc(s.Members(), crashed), "no member crashed, so this shows nothing")
 }
 
 func unschedulableFirstRack(t *testing.T, s *Store) {

@@ -13,3 +13,11 @@ func Phase(pod *corev1.Pod) rollout.Phase {
 	}
 	return memberOf(pod).Phase
 }
+
+// Obstacle says why a pod cannot start, or gives "".
+func Obstacle(pod *corev1.Pod) string {
+	if m := memberOf(pod); m.Phase == rollout.Unscheduled || m.Phase == rollout.Crashing {
+		return m.Describe()
+	}
+	return ""
+}

@@ -1,13 +1,9 @@
 package oncall
 
 import (
+	"cmp"
 	"context"
-	"slices"
 	"time"
-
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 
 	"github.com/rackwave/rackwave/internal/group"
 	"github.com/rackwave/rackwave/internal/journal"
@@ -26,25 +22,6 @@ type Status struct {
 	JournalOpen bool         `json:"journalOpen"`
 	Step        *StepStatus  `json:"step,omitempty"`
 	Racks       []RackStatus `json:"racks"`
-}
-
-// The states of a step.
-const (
-	StepRunning = "running"
-	StepDone    = "done"
-	StepFailed  = "failed"
-	StepDied    = "died"
-)
-
-// StepStatus is the running step, or the last one.
-type StepStatus struct {
-	Name     string    `json:"name"`
-	State    string    `json:"state"`
-	Time     time.Time `json:"time"`
-	Message  string    `json:"message"`
-	Progress string    `json:"progress,omitempty"`
-	Rule     string    `json:"rule,omitempty"`
-	WayOut   string    `json:"wayOut,omitempty"`
 }
 
 // RackStatus is one rack. Current counts the members that are ready and need no restart.
@@ -77,6 +54,13 @@ func (g *Group) Status(ctx context.Context) (*Status, error) {
 	status := &Status{
 		Name: g.Plan.Group, Namespace: g.namespace, Database: g.Plan.Spec.Database,
 		Paused: control.Paused, Overrides: control.Overrides, JournalOpen: state.open(), Step: g.step(state),
+	}
+	if !state.running {
+		blocked, err := g.blockedStep(ctx)
+		if err != nil {
+			return nil, err
+		}
+		status.Step = cmp.Or(blocked, status.Step)
 	}
 	secrets := secretTimes{}
 	for _, rack := range state.seen.Racks {
@@ -120,60 +104,6 @@ func (g *Group) read(ctx context.Context) (*state, error) {
 	stashed, err := g.secretChanged(ctx, group.JournalName(g.Plan.Group))
 	s.stashed = !stashed.IsZero()
 	return s, err
-}
-
-// hookRuns goes by the lock, and by the pod that holds it: a lease outlives a killed hook.
-func (g *Group) hookRuns(ctx context.Context) (bool, error) {
-	lease, err := g.kube.CoordinationV1().Leases(g.namespace).Get(ctx, group.JournalName(g.Plan.Group), metav1.GetOptions{})
-	if err != nil || ptr.Deref(lease.Spec.HolderIdentity, "") == "" {
-		return false, unlessMissing(err)
-	}
-	pod, err := g.kube.CoreV1().Pods(g.namespace).Get(ctx, *lease.Spec.HolderIdentity, metav1.GetOptions{})
-	return err == nil && observe.Runs(pod), unlessMissing(err)
-}
-
-func unlessMissing(err error) error {
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	return err
-}
-
-func (g *Group) step(s *state) *StepStatus {
-	last := s.journal.Status
-	if last.Step == "" {
-		return nil
-	}
-	step := &StepStatus{Name: last.Step, Time: last.Time, Message: last.Message, Progress: last.Progress, Rule: last.Rule, WayOut: g.wayOut(last.Rule)}
-	switch {
-	case last.Failed:
-		step.State = StepFailed
-	case last.Ended:
-		step.State = StepDone
-	case s.running:
-		step.State = StepRunning
-	default:
-		step.State, step.WayOut = StepDied, "sync again, or undo what it left: "+g.command("cleanup")
-	}
-	return step
-}
-
-func (g *Group) wayOut(rule string) string {
-	switch {
-	case rule == "":
-		return ""
-	case rule == rollout.RuleHold:
-		return "commit a maxUnavailable above 0"
-	case rule == rollout.RulePaused:
-		return g.command("resume")
-	case slices.Contains(g.rules(), rule):
-		return "cure the cause or, if going on is the cure: " + g.command("override "+rule)
-	}
-	return "let the PodDisruptionBudget allow it; no override lifts Kubernetes' own rule"
-}
-
-func (g *Group) command(verb string) string {
-	return "rackwave " + verb + " " + g.Plan.Group + " -n " + g.namespace
 }
 
 func rackStatus(rack rollout.Rack) RackStatus {

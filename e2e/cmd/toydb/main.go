@@ -7,7 +7,7 @@
 //	TOYDB_CONFIG             a file that it reads at the start, and crashes on if it holds the word "broken"
 //	TOYDB_PEERS              a name that resolves to every member
 //	TOYDB_QUORUM             how many members must answer before it first turns ready
-//	TOYDB_ALONE              if "crash", it crashes instead of waiting for that quorum
+//	TOYDB_ALONE              if "crash", it crashes instead, until so many members have an address
 //	TOYDB_PASSWORD           if set, /health asks for it, by basic authentication
 //
 // GET /config gives the file as it was read, /health the health reply, and any other path readiness.
@@ -88,10 +88,15 @@ func (s *server) configure() error {
 
 func awaitQuorum() error {
 	quorum, _ := strconv.Atoi(os.Getenv("TOYDB_QUORUM"))
-	for began := time.Now(); quorum > 0 && answeringPeers() < quorum; time.Sleep(200 * time.Millisecond) {
-		if os.Getenv("TOYDB_ALONE") == "crash" && time.Since(began) > 3*time.Second {
-			return fmt.Errorf("fewer than %d members answer", quorum)
+	if os.Getenv("TOYDB_ALONE") == "crash" {
+		// Members that had to answer would start only if their back-offs happened to line up.
+		if peers, _ := net.LookupHost(os.Getenv("TOYDB_PEERS")); len(peers) < quorum {
+			return fmt.Errorf("fewer than %d members exist", quorum)
 		}
+		return nil
+	}
+	for quorum > 0 && answeringPeers() < quorum {
+		time.Sleep(200 * time.Millisecond)
 	}
 	return nil
 }

@@ -14,7 +14,6 @@ import (
 const (
 	firstBackOff = time.Second
 	lastBackOff  = 4 * time.Second
-	slowBackOff  = 30 * time.Second
 )
 
 // container is one container of a pod, across its restarts.
@@ -70,15 +69,11 @@ func (c *container) keepRunning(ctx context.Context) bool {
 		if ctx.Err() != nil || !c.restartsAfter(end.ExitCode) {
 			return end.ExitCode == 0
 		}
-		if backOff > 0 && c.spec.ReadinessProbe != nil {
-			// As on a node, a server that is slow to crash spends most of its time backing off.
-			backOff = max(backOff, min(2*end.FinishedAt.Sub(end.StartedAt.Time), slowBackOff))
-		}
 		if backOff > 0 {
 			c.wait("CrashLoopBackOff", fmt.Sprintf("back-off %s restarting failed container=%s pod=%s", backOff, c.spec.Name, c.worker.pod().Name))
 		}
 		sleep(ctx, max(backOff, retryDelay))
-		backOff = min(max(2*backOff, firstBackOff), lastBackOff)
+		backOff = max(min(max(2*backOff, firstBackOff), lastBackOff), image.BackOff)
 	}
 	return false
 }

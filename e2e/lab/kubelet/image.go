@@ -1,6 +1,9 @@
 package kubelet
 
-import "strings"
+import (
+	"strings"
+	"time"
+)
 
 // Image stands in for a container image: the machine's /usr and /etc, with these additions.
 type Image struct {
@@ -17,6 +20,9 @@ type Image struct {
 	Copies map[string]string
 	// Scripts gives, by path in the container, the contents of executable files.
 	Scripts map[string]string
+	// BackOff is the least pause between crashes. A server that is slow to crash needs a long
+	// one, to spend most of its time in CrashLoopBackOff as it would on a node.
+	BackOff time.Duration
 }
 
 // Images is the lab's registry. The key "redis" serves any tag of any repository that ends in that

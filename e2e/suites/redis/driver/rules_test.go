@@ -101,7 +101,12 @@ func TestSilentServerIsNotTakenForAbsent(t *testing.T) {
 			stopSentinel()
 			assert.Contains(t, h.awaitObjection("members-answer", "redis-2"), "redis-1: cannot read its Sentinel")
 			h.awaitObjection("sentinel-quorum", "redis-2")
-			assert.False(t, h.observe().Standing("redis-1").Joined)
+			assert.True(t, h.observe().Standing("redis-1").Joined, "its replica is synced, so only the rules may let it go")
+
+			// With two sidecars dead there is no quorum, and their fix must still get in.
+			h.pod("redis-2").stop[1]()
+			h.awaitRestart("redis-2")
+			h.awaitObjection("sentinel-quorum", "redis-0")
 		})
 	}
 }
