@@ -41,17 +41,17 @@ func (h *hook) evict(ctx context.Context, pod *corev1.Pod, dryRun []string) erro
 
 // withinDisruptionBudgets cuts a batch down to what can be evicted, before the
 // database is quiesced for it: quiescing cannot always be undone.
-func (h *hook) withinDisruptionBudgets(ctx context.Context, a rollout.Action) rollout.Action {
-	if a.Verb != rollout.Quiesce {
+func (l *loop) withinDisruptionBudgets(ctx context.Context, a rollout.Action) rollout.Action {
+	if a.Verb != rollout.Quiesce || l.passive() && l.unbudgeted {
 		return a
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	pod := h.seen.Pods[a.Members[0]]
-	err := h.evict(ctx, pod, []string{metav1.DryRunAll})
+	pod := l.seen.Pods[a.Members[0]]
+	err := l.evict(ctx, pod, []string{metav1.DryRunAll})
 	allowed := len(a.Members)
-	if err == nil && allowed > 1 {
-		allowed, err = h.disruptionsAllowed(ctx, pod, allowed)
+	if err == nil && (allowed > 1 || l.passive()) {
+		allowed, err = l.disruptionsAllowed(ctx, pod, allowed)
 	}
 	if err != nil {
 		return rollout.Action{Verb: rollout.Wait, Rule: ruleDisruptionBudget, Reason: fmt.Sprintf("waiting to restart %s: %v", pod.Name, err)}
@@ -64,11 +64,12 @@ func (h *hook) withinDisruptionBudgets(ctx context.Context, a rollout.Action) ro
 }
 
 // disruptionsAllowed gives how many pods like this one, which can be evicted, can go together.
-func (h *hook) disruptionsAllowed(ctx context.Context, pod *corev1.Pod, most int) (int, error) {
-	budgets, err := h.kube.PolicyV1().PodDisruptionBudgets(h.Namespace).List(ctx, metav1.ListOptions{})
+func (l *loop) disruptionsAllowed(ctx context.Context, pod *corev1.Pod, most int) (int, error) {
+	budgets, err := l.kube.PolicyV1().PodDisruptionBudgets(l.Namespace).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return 0, err
 	}
+	l.unbudgeted = len(budgets.Items) == 0
 	for _, budget := range budgets.Items {
 		if selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector); err == nil && selector.Matches(labels.Set(pod.Labels)) {
 			most = min(most, int(budget.Status.DisruptionsAllowed))

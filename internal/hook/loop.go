@@ -29,6 +29,8 @@ type loop struct {
 	// readAt is when the API was last read directly, and acted says that the watch may not show the last write.
 	readAt time.Time
 	acted  bool
+	// unbudgeted says that the namespace had no disruption budget, and no action has failed since.
+	unbudgeted bool
 	// setbacks counts the actions in a row that did not go through.
 	setbacks int
 	// failure is the error of the last action that failed, until one of its kind succeeds.
@@ -83,7 +85,24 @@ func (l *loop) decide(ctx context.Context) (action rollout.Action, err error) {
 			return action, err
 		}
 	}
-	return l.bound(l.withinDisruptionBudgets(ctx, action)), nil
+	action = l.withinDisruptionBudgets(ctx, l.skip(rollout.Restore, action))
+	return l.bound(l.skip(rollout.Quiesce, action)), nil
+}
+
+func (l *loop) passive() bool {
+	_, passive := l.driver.(database.Passive)
+	return passive
+}
+
+// skip goes straight on to the next action if this one would do nothing. Those
+// between a ready pod and the next eviction then cost no request.
+func (l *loop) skip(verb rollout.Verb, action rollout.Action) rollout.Action {
+	if !l.passive() || action.Verb != verb || time.Since(l.readAt) > justRead {
+		return action
+	}
+	rollout.Record(l.snapshot, &action)
+	l.journal.Complete(verb)
+	return l.consult()
 }
 
 // confirm decides again on a new read, with what the database has just said.
@@ -152,7 +171,7 @@ func (l *loop) take(ctx context.Context, action rollout.Action, observing time.D
 	case errors.Is(err, journal.ErrTakenOver):
 		return err
 	case err != nil:
-		l.failure, l.failedVerb = err, action.Verb
+		l.failure, l.failedVerb, l.unbudgeted = err, action.Verb, false
 		l.log.Printf("%s: %v", action.Reason, err)
 	case action.Verb == l.failedVerb:
 		l.failure = nil

@@ -37,12 +37,14 @@ func (l *loader) kustomization(path string) ([]*Object, error) {
 		return nil, cmp.Or(files.refusal, files.syntaxError(), fmt.Errorf("%s: %w", path, err))
 	}
 	p := &parser{name: path, allowance: &l.allowance}
-	for _, resource := range built.Resources() {
-		encoded, err := resource.MarshalJSON()
-		if err != nil {
-			return nil, fmt.Errorf("%s: %s/%s: %w", path, resource.GetKind(), resource.GetName(), err)
+	resources := built.Resources()
+	encoded, errs := make([][]byte, len(resources)), make([]error, len(resources))
+	inParallel(len(resources), func(i int) { encoded[i], errs[i] = resources[i].MarshalJSON() })
+	for i, resource := range resources {
+		if errs[i] != nil {
+			return nil, fmt.Errorf("%s: %s/%s: %w", path, resource.GetKind(), resource.GetName(), errs[i])
 		}
-		if err := p.addJSON(encoded, 0); err != nil {
+		if err := p.addJSON(encoded[i], 0); err != nil {
 			return nil, err
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"sync/atomic"
 
 	yaml "go.yaml.in/yaml/v3"
 )
@@ -27,14 +28,14 @@ const (
 
 var errLargeObject = fmt.Errorf("has more than %d values", MaxObjectValues)
 
-// allowance counts what a source has used of the limits.
+// allowance counts what a source has used of the limits. Its files are read side by side.
 type allowance struct {
-	bytes, values, aliasBytes, objects int
+	bytes, values, aliasBytes, objects atomic.Int64
 }
 
 func (a *allowance) read(r io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, int64(MaxBytes-a.bytes)+1))
-	if a.bytes += len(data); a.bytes > MaxBytes {
+	data, err := io.ReadAll(io.LimitReader(r, MaxBytes-a.bytes.Load()+1))
+	if a.bytes.Add(int64(len(data))) > MaxBytes {
 		return nil, fmt.Errorf("the source is larger than %d MiB: split it into several applications", MaxBytes>>20)
 	}
 	return data, err
@@ -48,7 +49,7 @@ func (a *allowance) countObject(o *Object) error {
 	if values > MaxObjectValues {
 		return fmt.Errorf("%s %w", o.Ref(), errLargeObject)
 	}
-	if a.objects++; a.objects > MaxObjects {
+	if a.objects.Add(1) > MaxObjects {
 		return fmt.Errorf("the source has more than %d objects: split it into several applications", MaxObjects)
 	}
 	return nil
@@ -67,7 +68,7 @@ func (a *allowance) checkYAML(text []byte) error {
 	if values > MaxDocumentValues && !json.Valid(text) {
 		return fmt.Errorf("the document may hold more than %d values: give each object a document of its own", MaxDocumentValues)
 	}
-	if a.values += values; a.values > MaxValues {
+	if a.values.Add(int64(values)) > MaxValues {
 		return fmt.Errorf("the source may hold more than %d values: split it into several applications", MaxValues)
 	}
 	var root yaml.Node
@@ -75,7 +76,7 @@ func (a *allowance) checkYAML(text []byte) error {
 		return nil //nolint:nilerr
 	}
 	a.measure(&root, map[*yaml.Node]int{})
-	if a.aliasBytes > MaxAliasBytes {
+	if a.aliasBytes.Load() > MaxAliasBytes {
 		return fmt.Errorf("aliases expand to more than %d MiB, or refer to themselves", MaxAliasBytes>>20)
 	}
 	return nil
@@ -89,7 +90,7 @@ func (a *allowance) measure(node *yaml.Node, anchored map[*yaml.Node]int) int {
 		if !finished {
 			size = tooMuch
 		}
-		a.aliasBytes = min(a.aliasBytes+size, tooMuch)
+		a.aliasBytes.Add(int64(size))
 		return size
 	}
 	size := perNode + len(node.Value)

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -131,15 +132,14 @@ func (l *loader) folder(ctx context.Context, folder string) ([]*Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	var all []*Object
-	for _, entry := range entries {
-		objects, err := l.entry(ctx, filepath.Join(folder, entry.Name()), entry)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, objects...)
+	objects, errs := make([][]*Object, len(entries)), make([]error, len(entries))
+	inParallel(len(entries), func(i int) {
+		objects[i], errs[i] = l.entry(ctx, filepath.Join(folder, entries[i].Name()), entries[i])
+	})
+	if err := cmp.Or(errs...); err != nil {
+		return nil, err
 	}
-	return all, nil
+	return slices.Concat(objects...), nil
 }
 
 func (l *loader) entry(ctx context.Context, path string, entry os.DirEntry) ([]*Object, error) {

@@ -47,9 +47,21 @@ func (p *parser) parse(data []byte) ([]*Object, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", p.name, err)
 	}
+	var all []document
 	for d := range documents(text) {
-		if err := p.parseDocument(d); err != nil {
-			return nil, err
+		if err := p.allowance.checkYAML(d.text); err != nil {
+			return nil, fmt.Errorf("%s:%d: %w", p.name, d.line, err)
+		}
+		all = append(all, d)
+	}
+	// In batches, so that too many objects are refused before all are converted.
+	for batch := range slices.Chunk(all, 256) {
+		converted := make([][]document, len(batch))
+		inParallel(len(batch), func(i int) { converted[i] = toJSON(batch[i]) })
+		for i, d := range batch {
+			if err := p.addDocument(d, converted[i]); err != nil {
+				return nil, err
+			}
 		}
 	}
 	if isGroupFile(p.name) && !slices.ContainsFunc(p.objects, (*Object).IsGroup) {
@@ -99,30 +111,35 @@ func markerLength(line []byte) int {
 	return 0
 }
 
-func (p *parser) parseDocument(d document) error {
-	if err := p.allowance.checkYAML(d.text); err != nil {
-		return fmt.Errorf("%s:%d: %w", p.name, d.line, err)
-	}
+// toJSON gives a document's values, or none if it is not YAML.
+func toJSON(d document) []document {
 	if values, isJSON := jsonValues(d); isJSON {
-		for _, value := range values {
-			if err := p.addJSON(value.text, value.line); err != nil {
-				return err
-			}
-		}
-		return nil
+		return values
 	}
 	encoded, err := yaml.YAMLToJSON(d.text)
 	if err != nil {
+		return nil
+	}
+	return []document{{encoded, d.line}}
+}
+
+func (p *parser) addDocument(d document, values []document) error {
+	if values == nil {
 		return p.explain(d, func(text []byte) error { _, err := yaml.YAMLToJSON(text); return err })
 	}
 	before := len(p.objects)
-	if err := p.addJSON(encoded, d.line); err != nil {
-		return err
+	for _, value := range values {
+		if err := p.addJSON(value.text, value.line); err != nil {
+			return err
+		}
 	}
 	// Charts repeat keys and Kubernetes lets them, but a group must be unambiguous,
 	// and an object that lacks its --- would take the place of the one before it.
 	merged := bytes.Count(append([]byte("\n"), d.text...), []byte("\nkind:")) > 1
 	if len(p.objects) > before && merged || slices.ContainsFunc(p.objects[before:], (*Object).IsGroup) {
+		if _, isJSON := jsonValues(d); isJSON {
+			return nil
+		}
 		return p.explain(d, func(text []byte) error { return strictyaml.Unmarshal(text, new(any)) })
 	}
 	return nil

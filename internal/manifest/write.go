@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"regexp"
 	"slices"
@@ -20,16 +19,14 @@ import (
 // Marshal writes objects as a YAML stream, in the order given and with sorted
 // keys. Kubernetes reads every value back as it was.
 func Marshal(objects []*Object) ([]byte, error) {
-	var stream bytes.Buffer
-	for i, object := range objects {
-		if i > 0 {
-			stream.WriteString("---\n")
-		}
-		if err := encode(&stream, object.Object); err != nil {
-			return nil, object.Errorf("%w", err)
+	texts, errs := make([][]byte, len(objects)), make([]error, len(objects))
+	inParallel(len(objects), func(i int) { texts[i], errs[i] = encode(objects[i].Object) })
+	for i, err := range errs {
+		if err != nil {
+			return nil, objects[i].Errorf("%w", err)
 		}
 	}
-	return stream.Bytes(), nil
+	return bytes.Join(texts, []byte("---\n")), nil
 }
 
 // MarshalValue writes any value that has a JSON form as one document, in the
@@ -43,17 +40,17 @@ func MarshalValue(value any) ([]byte, error) {
 	if err := utiljson.Unmarshal(encoded, &plain); err != nil {
 		return nil, err
 	}
-	var document bytes.Buffer
-	err = encode(&document, plain)
-	return document.Bytes(), err
+	return encode(plain)
 }
 
 // encode uses an encoder once, since one keeps every event that it has written.
-func encode(w io.Writer, value any) error {
-	encoder := yaml.NewEncoder(w)
+func encode(value any) ([]byte, error) {
+	var document bytes.Buffer
+	encoder := yaml.NewEncoder(&document)
 	encoder.SetIndent(2)
 	encoder.CompactSeqIndent()
-	return errors.Join(encoder.Encode(toNode(value)), encoder.Close())
+	err := errors.Join(encoder.Encode(toNode(value)), encoder.Close())
+	return document.Bytes(), err
 }
 
 // FromTyped converts a pointer to an API type, leaving out the empty status
@@ -97,7 +94,7 @@ func stringNode(text string) *yaml.Node {
 	node := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text}
 	// Block scalars do not survive leading white space or Unicode line breaks.
 	fragile := strings.IndexAny(text, " \t\n") == 0 || strings.ContainsAny(text, "\u0085\u2028\u2029\ufeff")
-	if fragile || specialInYAML11.MatchString(text) {
+	if fragile || (len(text) <= len("yes") || strings.Contains(text, ":")) && specialInYAML11.MatchString(text) {
 		node.Style = yaml.DoubleQuotedStyle
 	}
 	return node

@@ -111,6 +111,11 @@ func (o *Observer) readPods(ctx context.Context) (map[string]*corev1.Pod, error)
 // slim drops what nothing reads, which is most of a pod's memory.
 func slim(pod *corev1.Pod) *corev1.Pod {
 	pod.ManagedFields, pod.Spec.Volumes, pod.Spec.Tolerations, pod.Spec.Affinity = nil, nil, nil, nil
+	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
+		for i, c := range containers {
+			containers[i] = corev1.Container{Name: c.Name, Ports: c.Ports}
+		}
+	}
 	return pod
 }
 

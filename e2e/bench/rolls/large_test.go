@@ -22,6 +22,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/rackwave/rackwave/e2e/lab"
+	"github.com/rackwave/rackwave/e2e/lab/kubelet"
 	"github.com/rackwave/rackwave/internal/group"
 	"github.com/rackwave/rackwave/internal/hook"
 )
@@ -32,10 +33,8 @@ var largeGroup string
 // restarts is the size of the rack that rolls. The other rack only makes the group large.
 const restarts = 10
 
-// nowhere is a node that no kubelet serves: a thousand processes would not fit the machine.
-const nowhere = "nowhere"
-
-// pretendKubelet makes the pods of nowhere ready, and lets them go when they are deleted.
+// pretendKubelet makes the group's pods ready, and lets them go when they are deleted.
+// A thousand processes would not fit the machine.
 func pretendKubelet(b *testing.B, env *lab.Env) {
 	pods := env.Client.CoreV1().Pods(env.Namespace)
 	serve := func(object any) {
@@ -68,7 +67,7 @@ func addOtherPods(b *testing.B, env *lab.Env, count int) {
 		requests.Go(func() error {
 			_, err := env.Client.CoreV1().Pods(env.Namespace).Create(b.Context(), &corev1.Pod{
 				ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("other-", i)},
-				Spec:       corev1.PodSpec{NodeName: nowhere, Containers: []corev1.Container{{Name: "other", Image: "other"}}},
+				Spec:       corev1.PodSpec{NodeName: kubelet.Nowhere, Containers: []corev1.Container{{Name: "other", Image: "other"}}},
 			}, metav1.CreateOptions{})
 			return err
 		})

@@ -44,6 +44,9 @@ type Kubelet struct {
 	closed  map[string]bool
 }
 
+// Nowhere is a node whose pods the kubelet leaves alone.
+const Nowhere = "nowhere"
+
 // Start runs pods, and serves their logs, exec and names, until ctx ends.
 func Start(ctx context.Context, config Config) (*Kubelet, error) {
 	factory := informers.NewSharedInformerFactory(config.Client, 0)
@@ -85,7 +88,7 @@ func (k *Kubelet) podChanged(ctx context.Context, pod *corev1.Pod) {
 	}
 	if w, ok := k.workers[pod.UID]; ok {
 		w.update(pod)
-	} else if pod.Spec.NodeName != "" && !k.closed[pod.Namespace] {
+	} else if pod.Spec.NodeName != "" && pod.Spec.NodeName != Nowhere && !k.closed[pod.Namespace] {
 		k.workers[pod.UID] = startWorker(ctx, k, pod)
 	}
 }

@@ -30,6 +30,7 @@ func New(config database.Config) database.Driver { return &driver{config} }
 
 type driver struct{ database.Config }
 
+func (*driver) Passive()                                {}
 func (*driver) Quiesce(context.Context, []string) error { return nil }
 func (*driver) Drain(context.Context, string) error     { return nil }
 func (*driver) Restore(context.Context) error           { return nil }
