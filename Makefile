@@ -1,5 +1,7 @@
 SUITE ?= *
 RUN ?= .
+LABS ?= 3
+TESTFLAGS ?=
 
 .PHONY: test lint generate e2e demo bench dist
 
@@ -13,8 +15,8 @@ lint: ## golangci-lint, on every module that has code
 generate: ## deploy/ and the JSON Schema
 	go generate ./...
 
-e2e: ## The lab's suites, or one with SUITE=name; RUN picks tests by a regular expression, and ARGOCD=3 runs Argo CD 3
-	cd e2e && go test -count=1 -p 1 -timeout 60m -run '$(RUN)' $(patsubst e2e/%,./%/...,$(or $(wildcard e2e/suites/$(SUITE)),$(error there is no suite $(SUITE))))
+e2e: ## The lab's suites, LABS at a time, or one with SUITE=name; RUN picks tests by a regular expression, and ARGOCD=3 runs Argo CD 3
+	cd e2e && go test -count=1 -p $(LABS) -timeout 90m $(TESTFLAGS) -run '$(RUN)' $(patsubst e2e/%,./%/...,$(or $(wildcard e2e/suites/$(SUITE)),$(error there is no suite $(SUITE))))
 
 demo: ## A real rollout under Argo CD, pod by pod
 	cd e2e && go run ./cmd/demo

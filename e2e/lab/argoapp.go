@@ -88,12 +88,21 @@ func (a *ArgoApp) manifest() argoApplication {
 		app.Spec.Source.Plugin = &argoPlugin{Name: "rackwave", Parameters: a.Options.Parameters}
 	}
 	policy := &app.Spec.SyncPolicy
-	policy.SyncOptions, policy.Retry.Limit = a.Options.SyncOptions, a.Options.Retries
+	policy.SyncOptions, policy.Retry.Limit = a.syncOptions(), a.Options.Retries
 	policy.Retry.Backoff.Duration, policy.Retry.Backoff.Factor = "1s", 1
 	if !a.Options.Manual {
 		policy.Automated = &argoAutomated{Prune: true, SelfHeal: a.Options.SelfHeal}
 	}
 	return app
+}
+
+// syncOptions turns off a validation that takes a fifth of Argo CD's CPU time and refuses nothing:
+// it parses the API's schema for each object, only to learn that it should leave the check to the server.
+func (a *ArgoApp) syncOptions() []string {
+	if a.env.stock {
+		return a.Options.SyncOptions
+	}
+	return append([]string{"Validate=false"}, a.Options.SyncOptions...)
 }
 
 // Patch sends a JSON merge patch to the Application.
@@ -178,7 +187,7 @@ func (a *ArgoApp) StartSync(only ...ArgoResource) {
 			OperationState *struct{} `json:"operationState"`
 		} `json:"status"`
 	}
-	request.Operation.Sync = argoSync{Revision: a.env.Repo.Head(), Prune: true, SyncOptions: a.Options.SyncOptions, Resources: only}
+	request.Operation.Sync = argoSync{Revision: a.env.Repo.Head(), Prune: true, SyncOptions: a.syncOptions(), Resources: only}
 	a.write(types.MergePatchType, request)
 }
 

@@ -1,14 +1,11 @@
 package lab
 
 import (
-	"cmp"
 	"context"
 	_ "embed"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
-	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic/dynamicinformer"
@@ -28,11 +25,6 @@ var applications = schema.GroupVersionResource{Group: "argoproj.io", Version: "v
 // ArgoCD is the Engine that runs Argo CD's controller, repo server and plugin server, with the plugin
 // and the settings that Rackwave ships.
 type ArgoCD struct {
-	// WaveDelay is Argo CD's pause after each wave, in whole seconds. Its own default is 2 s.
-	WaveDelay time.Duration
-	// Resync is how often it compares every Application unasked. The default is 30 s.
-	Resync time.Duration
-
 	dir  string
 	apps cache.GenericNamespaceLister
 }
@@ -61,7 +53,7 @@ func (a *ArgoCD) Start(ctx context.Context, c *Cluster) error {
 	return a.run(c, "application-controller", "--redis=127.0.0.1:6379", "--redis-compress=none", "--namespace="+ArgoNamespace,
 		"--repo-server=127.0.0.1:8081", "--repo-server-plaintext", "--repo-server-timeout-seconds=180",
 		"--repo-error-grace-period-seconds=0", "--persist-resource-health", "--app-resync-jitter=0",
-		fmt.Sprint("--app-resync=", cmp.Or(a.Resync, 30*time.Second).Seconds()))
+		"--app-resync=30")
 }
 
 func (a *ArgoCD) startServers(c *Cluster) error {
@@ -93,11 +85,16 @@ func (a *ArgoCD) configure(c *Cluster) error {
 
 func (a *ArgoCD) run(c *Cluster, component string, args ...string) error {
 	scratch := c.path("argocd")
-	_, err := c.Daemon("argocd-"+component, []string{
+	env := []string{
 		"ARGOCD_BINARY_NAME=argocd-" + component, "ARGOCD_FAKE_IN_CLUSTER=true", "ARGOCD_GPG_ENABLED=false",
 		"ARGOCD_PLUGINSOCKFILEPATH=" + scratch, "ARGOCD_TLS_DATA_PATH=" + scratch, "ARGOCD_SSH_DATA_PATH=" + scratch,
-		"ARGOCD_CMP_WORKDIR=" + c.path("tmp"), fmt.Sprint("ARGOCD_SYNC_WAVE_DELAY=", int(a.WaveDelay.Seconds())),
-	}, filepath.Join(a.dir, "bin", "argocd"), args...)
+		"ARGOCD_CMP_WORKDIR=" + c.path("tmp"),
+	}
+	if !c.stock {
+		// Instead of pausing after each wave, it takes half a second's events in one comparison.
+		env = append(env, "ARGOCD_SYNC_WAVE_DELAY=0", "WORKQUEUE_BASE_DELAY_NS=500000000")
+	}
+	_, err := c.Daemon("argocd-"+component, env, filepath.Join(a.dir, "bin", "argocd"), args...)
 	return err
 }
 

@@ -50,6 +50,7 @@ type Cluster struct {
 	Dir     string // for scratch files, in memory
 	LogDir  string
 
+	stock     bool
 	apiServer *exec.Cmd
 }
 
@@ -62,7 +63,12 @@ func (c *Cluster) Daemon(name string, env []string, program string, args ...stri
 	defer log.Close()
 	cmd := exec.Command(program, args...)
 	// Collecting garbage less often saves these servers a good part of their CPU time.
-	cmd.Env = append(append(os.Environ(), "GOGC=300"), env...)
+	cmd.Env = append(os.Environ(), "GOGC=400")
+	if !c.stock {
+		// A lab that can use only one thread for each server leaves room for others beside it.
+		cmd.Env = append(cmd.Env, "GOMAXPROCS=1")
+	}
+	cmd.Env = append(cmd.Env, env...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = c.Dir, log, log
 	return cmd, cmd.Start()
 }

@@ -44,6 +44,8 @@ type Options struct {
 	// Parallel is how many tests run at once, unless -parallel says otherwise. The default is 4,
 	// however many cores there are.
 	Parallel int
+	// Stock gives up the settings that save CPU time at the cost of latency, or the reverse. It is for benchmarks.
+	Stock bool
 }
 
 // Main runs a suite's tests in a lab, and exits.
@@ -68,7 +70,7 @@ func Run(options Options, run func() int) {
 	if err == nil && sandbox.Dir() == "" {
 		status, err = enter()
 	} else if err == nil {
-		if cluster, err = start(options.Engine, images); err == nil {
+		if cluster, err = start(options, images); err == nil {
 			status = run()
 		}
 	}
@@ -129,9 +131,9 @@ func enter() (int, error) {
 	return 0, err
 }
 
-func start(engine Engine, images kubelet.Images) (*Cluster, error) {
+func start(options Options, images kubelet.Images) (*Cluster, error) {
 	ctx := context.Background()
-	c := &Cluster{Engine: engine, Dir: filepath.Join(sandbox.Dir(), "memory"), LogDir: filepath.Join(sandbox.Dir(), "logs")}
+	c := &Cluster{Engine: options.Engine, stock: options.Stock, Dir: filepath.Join(sandbox.Dir(), "memory"), LogDir: filepath.Join(sandbox.Dir(), "logs")}
 	if err := sandbox.Furnish(c.Dir); err != nil {
 		return nil, fmt.Errorf("setting up the sandbox: %w", err)
 	}
@@ -158,5 +160,5 @@ func start(engine Engine, images kubelet.Images) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c, engine.Start(ctx, c)
+	return c, c.Engine.Start(ctx, c)
 }

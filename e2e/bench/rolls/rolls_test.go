@@ -13,7 +13,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	lab.Main(m, lab.Options{Engine: &lab.ArgoCD{WaveDelay: 2 * time.Second}})
+	lab.Main(m, lab.Options{Stock: true})
 }
 
 // roll times a commit from git to the end of its sync.
