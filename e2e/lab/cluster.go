@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -70,6 +71,8 @@ func (c *Cluster) Daemon(name string, env []string, program string, args ...stri
 	}
 	cmd.Env = append(cmd.Env, env...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = c.Dir, log, log
+	// Linux shares CPU time out by session. Each container has its own, so the JVMs would starve a shared one.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	return cmd, cmd.Start()
 }
 
