@@ -10,6 +10,8 @@ import (
 	"slices"
 
 	"sigs.k8s.io/kustomize/api/konfig"
+
+	"github.com/rackwave/rackwave/internal/manifest"
 )
 
 // Locate gives the path at which Flux will find dir in its source: the one
@@ -19,11 +21,11 @@ func Locate(source, dir, asked string) (string, error) {
 	if dir == "" {
 		return "", errors.New("name the folder to write to")
 	}
-	dir, err := resolve(dir)
+	dir, err := manifest.Resolve(dir)
 	if err != nil {
 		return "", err
 	}
-	if from, err := resolve(source); err == nil && source != "-" && within(from, dir) != "" && isReadWhole(from) {
+	if from, err := manifest.Resolve(source); err == nil && source != "-" && within(from, dir) != "" && isReadWhole(from) {
 		return "", fmt.Errorf("the folder %s is in the source, so the next run would read it as manifests: choose one outside %s", dir, source)
 	}
 	if exists(filepath.Join(dir, bootstrapName)) && isReadWhole(dir) {
@@ -40,7 +42,7 @@ func Locate(source, dir, asked string) (string, error) {
 			return within(root, dir), nil
 		}
 	}
-	if working, err := resolve("."); err == nil && within(working, dir) != "" {
+	if working, err := manifest.Resolve("."); err == nil && within(working, dir) != "" {
 		return within(working, dir), nil
 	}
 	return filepath.Base(dir), nil
@@ -62,20 +64,6 @@ func Hides(dir string) (warnings []string) {
 		return fs.SkipAll
 	})
 	return warnings
-}
-
-// resolve follows the links in as much of a path as exists.
-func resolve(name string) (string, error) {
-	name, err := filepath.Abs(name)
-	if err != nil {
-		return "", err
-	}
-	resolved, err := filepath.EvalSymlinks(name)
-	if !errors.Is(err, fs.ErrNotExist) {
-		return resolved, err
-	}
-	parent, err := resolve(filepath.Dir(name))
-	return filepath.Join(parent, filepath.Base(name)), err
 }
 
 // within gives the slash-separated path from root to name, or "" if that leaves root.

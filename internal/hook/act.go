@@ -10,7 +10,6 @@ import (
 	"golang.org/x/sync/errgroup"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -74,14 +73,7 @@ func (h *hook) eachPod(ctx context.Context, members []string, do func(context.Co
 
 func (h *hook) deletePod(ctx context.Context, pod *corev1.Pod) error {
 	options := metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(string(pod.UID))}
-	return unlessGone(h.kube.CoreV1().Pods(h.Namespace).Delete(ctx, pod.Name, options))
-}
-
-func unlessGone(err error) error {
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	return err
+	return kube.UnlessGone(h.kube.CoreV1().Pods(h.Namespace).Delete(ctx, pod.Name, options))
 }
 
 func (h *hook) relabel(ctx context.Context, pod *corev1.Pod) error {

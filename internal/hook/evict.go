@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/kubernetes/scheme"
 
+	"github.com/rackwave/rackwave/internal/kube"
 	"github.com/rackwave/rackwave/internal/rollout"
 )
 
@@ -36,7 +37,7 @@ func (h *hook) evict(ctx context.Context, pod *corev1.Pod, dryRun []string) erro
 			err = fmt.Errorf("%w %s", err, cause.Message)
 		}
 	}
-	return unlessGone(err)
+	return kube.UnlessGone(err)
 }
 
 // withinDisruptionBudgets cuts a batch down to what can be evicted, before the

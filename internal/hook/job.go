@@ -89,7 +89,7 @@ func (h *hook) deleteOldJobs(ctx context.Context) error {
 			continue
 		}
 		options := metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground), Preconditions: metav1.NewUIDPreconditions(string(job.UID))}
-		if err := unlessGone(jobs.Delete(ctx, job.Name, options)); err != nil {
+		if err := kube.UnlessGone(jobs.Delete(ctx, job.Name, options)); err != nil {
 			return err
 		}
 	}
@@ -128,7 +128,7 @@ func (h *hook) deleteRetired(ctx context.Context) error {
 			continue
 		}
 		options := metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(string(h.seen.Sets[rack.Name].UID))}
-		if err := unlessGone(h.kube.AppsV1().StatefulSets(h.Namespace).Delete(ctx, rack.Name, options)); err != nil {
+		if err := kube.UnlessGone(h.kube.AppsV1().StatefulSets(h.Namespace).Delete(ctx, rack.Name, options)); err != nil {
 			return err
 		}
 		h.log.Printf("deleted %s, which is empty and no longer in the source", rack.Name)

@@ -102,7 +102,7 @@ func (h *hook) finishRecreation(ctx context.Context) error {
 	secrets := h.kube.CoreV1().Secrets(h.Namespace)
 	stash, err := secrets.Get(ctx, group.JournalName(h.Group), metav1.GetOptions{})
 	if err != nil {
-		return unlessGone(err)
+		return kube.UnlessGone(err)
 	}
 	set := &unstructured.Unstructured{}
 	if err := set.UnmarshalJSON(stash.Data[stashKey]); err != nil {
@@ -114,14 +114,14 @@ func (h *hook) finishRecreation(ctx context.Context) error {
 	if err := h.replaceStatefulSet(ctx, set); err != nil {
 		return fmt.Errorf("recreating %s: %w", set.GetName(), err)
 	}
-	return unlessGone(secrets.Delete(ctx, stash.Name, metav1.DeleteOptions{}))
+	return kube.UnlessGone(secrets.Delete(ctx, stash.Name, metav1.DeleteOptions{}))
 }
 
 func (h *hook) replaceStatefulSet(ctx context.Context, stashed *unstructured.Unstructured) error {
 	sets, name := h.anyStatefulSets(), stashed.GetName()
 	orphan := metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationOrphan), Preconditions: metav1.NewUIDPreconditions(string(stashed.GetUID()))}
 	// A conflict is the failed precondition: the old one has been replaced already.
-	if err := unlessGone(sets.Delete(ctx, name, orphan)); err != nil && !apierrors.IsConflict(err) {
+	if err := kube.UnlessGone(sets.Delete(ctx, name, orphan)); err != nil && !apierrors.IsConflict(err) {
 		return err
 	}
 	var live *unstructured.Unstructured

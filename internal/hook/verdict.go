@@ -81,7 +81,7 @@ func (r *reporter) marks(rack group.Rack, verdict group.Verdict, message string)
 }
 
 func (r *reporter) annotate(ctx context.Context, rack string, marks kube.Annotations) error {
-	return unlessGone(kube.Patch(ctx, r.h.kube.AppsV1().StatefulSets(r.h.Namespace), rack, kube.Metadata{Annotations: marks}))
+	return kube.UnlessGone(kube.Patch(ctx, r.h.kube.AppsV1().StatefulSets(r.h.Namespace), rack, kube.Metadata{Annotations: marks}))
 }
 
 // finish leaves the step's verdicts. Seen is nil if the group was never observed.

@@ -1,5 +1,4 @@
-// Package kube holds the two writes that both the hooks and the commands for
-// people on call make: a patch of an object's metadata, and an Event.
+// Package kube holds the API calls that the hooks share with the commands for people on call.
 package kube
 
 import (
@@ -9,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
@@ -79,4 +79,12 @@ func Event(ctx context.Context, client kubernetes.Interface, about corev1.Object
 // Reference points an Event at an object.
 func Reference(apiVersion, kind string, object metav1.Object) corev1.ObjectReference {
 	return corev1.ObjectReference{APIVersion: apiVersion, Kind: kind, Namespace: object.GetNamespace(), Name: object.GetName(), UID: object.GetUID()}
+}
+
+// UnlessGone drops an error that says only that the object does not exist.
+func UnlessGone(err error) error {
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
 }

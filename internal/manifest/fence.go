@@ -19,11 +19,11 @@ type fence struct {
 
 func newFence(root, folder string) (fence, error) {
 	if root != "" {
-		root, err := resolve(root)
+		root, err := Resolve(root)
 		f := fence{root, true}
 		return f, errors.Join(err, f.check(folder))
 	}
-	folder, err := resolve(folder)
+	folder, err := Resolve(folder)
 	if err != nil {
 		return fence{}, err
 	}
@@ -35,21 +35,21 @@ func newFence(root, folder string) (fence, error) {
 	return fence{root, true}, nil
 }
 
-// resolve follows every link in a path, whose last parts need not exist.
-func resolve(path string) (string, error) {
+// Resolve follows every link in a path, whose last parts need not exist.
+func Resolve(path string) (string, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return "", err
 	}
 	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) && path != filepath.Dir(path) {
-		parent, err := resolve(filepath.Dir(path))
+		parent, err := Resolve(filepath.Dir(path))
 		return filepath.Join(parent, filepath.Base(path)), err
 	}
 	return filepath.EvalSymlinks(path)
 }
 
 func (f fence) check(path string) error {
-	target, err := resolve(path)
+	target, err := Resolve(path)
 	if err != nil {
 		return err
 	}
@@ -75,7 +75,7 @@ func (f fence) checkTree(path string, seen map[string]bool) error {
 	if err := f.check(path); err != nil {
 		return err
 	}
-	target, err := resolve(path)
+	target, err := Resolve(path)
 	if err != nil || seen[target] {
 		return err
 	}

@@ -51,10 +51,16 @@ func (l *loader) chart(ctx context.Context, folder string) ([]*Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	output, err := l.helm(ctx, args...)
+	template := func() ([]byte, error) {
+		if err := checkSchemas(folder); err != nil {
+			return nil, err
+		}
+		return l.helm(ctx, args...)
+	}
+	output, err := template()
 	if err != nil && strings.Contains(err.Error(), "missing in charts/") {
 		if err = l.fetchDependencies(ctx, path); err == nil {
-			output, err = l.helm(ctx, args...)
+			output, err = template()
 		}
 	}
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/resmap"
+	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
@@ -27,29 +28,33 @@ func findKustomization(folder string) string {
 
 func (l *loader) kustomization(path string) ([]*Object, error) {
 	// An absolute path cannot be mistaken for a git URL.
-	folder, err := resolve(filepath.Dir(path))
+	folder, err := Resolve(filepath.Dir(path))
 	if err != nil {
 		return nil, err
 	}
 	files := &kustomizeFiles{FileSystem: filesys.MakeFsOnDisk(), loader: l, top: folder, shownAs: filepath.Dir(path)}
 	built, err := build(l.kustomizeOptions(), files, folder)
-	if err != nil || files.refusal != nil {
-		return nil, cmp.Or(files.refusal, files.syntaxError(), fmt.Errorf("%s: %w", path, err))
+	if refusal := cmp.Or(files.refusal, files.checkPulledCharts()); err != nil || refusal != nil {
+		return nil, cmp.Or(refusal, files.syntaxError(), fmt.Errorf("%s: %w", path, err))
 	}
 	p := &parser{name: path, allowance: &l.allowance}
-	resources := built.Resources()
-	encoded, errs := make([][]byte, len(resources)), make([]error, len(resources))
-	inParallel(len(resources), func(i int) { encoded[i], errs[i] = resources[i].MarshalJSON() })
-	for i, resource := range resources {
-		if errs[i] != nil {
-			return nil, fmt.Errorf("%s: %s/%s: %w", path, resource.GetKind(), resource.GetName(), errs[i])
+	encoded, err := inParallel(built.Resources(), func(r *resource.Resource) ([]byte, error) {
+		text, err := r.MarshalJSON()
+		if err != nil {
+			return nil, fmt.Errorf("%s: %s/%s: %w", path, r.GetKind(), r.GetName(), err)
 		}
-		if err := p.addJSON(encoded[i], 0); err != nil {
+		return text, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, text := range encoded {
+		if err := p.addJSON(text, 0); err != nil {
 			return nil, err
 		}
 	}
 	for _, object := range p.objects {
-		object.FromChart = files.hasCharts && !files.wasWritten(object)
+		object.FromChart = len(files.charts) > 0 && !files.wasWritten(object)
 		if object.IsGroup() {
 			followRenaming(object, files.groups, p.objects)
 		}

@@ -39,6 +39,7 @@ func (f *kustomizeFiles) checkKustomization(k *types.Kustomization, folder strin
 		if err := checkChart(chart, home, f.fenceFor(folder)); err != nil {
 			return fmt.Errorf("helmCharts: %s: %w", chart.Name, err)
 		}
+		f.charts = append(f.charts, chartFolder(chart, home))
 	}
 	return nil
 }
@@ -106,8 +107,25 @@ func checkChart(chart types.HelmChart, home string, f fence) error {
 	if strings.ContainsAny(chart.Name, `,"`) {
 		return errors.New("name must hold no comma or quote")
 	}
+	folder := chartFolder(chart, home)
+	if err := f.checkTree(folder, map[string]bool{}); err != nil {
+		return err
+	}
+	return checkSchemas(folder)
+}
+
+func chartFolder(chart types.HelmChart, home string) string {
 	if chart.Version != "" && chart.Repo != "" {
 		home = filepath.Join(home, chart.Name+"-"+chart.Version)
 	}
-	return f.checkTree(filepath.Join(home, chart.Name), map[string]bool{})
+	return filepath.Join(home, chart.Name)
+}
+
+// checkPulledCharts is for after the build, as nothing of ours runs between kustomize's
+// pulling a chart and rendering it. Its refusal takes the place of whatever Helm said.
+func (f *kustomizeFiles) checkPulledCharts() (err error) {
+	for _, folder := range f.charts {
+		err = cmp.Or(err, checkSchemas(folder))
+	}
+	return err
 }

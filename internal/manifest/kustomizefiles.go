@@ -34,10 +34,10 @@ type kustomizeFiles struct {
 	top, shownAs string
 
 	// refusal is kept because kustomize takes an unreadable file for a missing one.
-	refusal   error
-	read      []readFile
-	groups    []*Object
-	hasCharts bool
+	refusal error
+	read    []readFile
+	groups  []*Object
+	charts  []string // their folders
 	// resources are the paths that kustomizations list as such, and written the
 	// names of the objects in them, by kind.
 	resources []string
@@ -154,7 +154,6 @@ func (f *kustomizeFiles) kustomizationFile(folder string, text []byte) ([]byte, 
 	if err := f.checkKustomization(&k, folder); err != nil {
 		return nil, err
 	}
-	f.hasCharts = f.hasCharts || len(k.HelmCharts) > 0
 	unlisted, err := groupFilesIn(folder, k.Resources)
 	if err != nil {
 		return nil, err
@@ -178,7 +177,7 @@ func (f *kustomizeFiles) kustomizationFile(folder string, text []byte) ([]byte, 
 
 // appendResolved leaves a path that cannot be resolved for kustomize to refuse.
 func appendResolved(paths []string, folder, path string) []string {
-	if resolved, err := resolve(from(folder, path)); err == nil {
+	if resolved, err := Resolve(from(folder, path)); err == nil {
 		return append(paths, resolved)
 	}
 	return paths

@@ -26,7 +26,10 @@ const (
 	MaxObjects    = 50_000
 )
 
-var errLargeObject = fmt.Errorf("has more than %d values", MaxObjectValues)
+var (
+	errLargeObject = fmt.Errorf("has more than %d values", MaxObjectValues)
+	errLargeSource = fmt.Errorf("the source is larger than %d MiB: split it into several applications", MaxBytes>>20)
+)
 
 // allowance counts what a source has used of the limits. Its files are read side by side.
 type allowance struct {
@@ -36,7 +39,7 @@ type allowance struct {
 func (a *allowance) read(r io.Reader) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(r, MaxBytes-a.bytes.Load()+1))
 	if a.bytes.Add(int64(len(data))) > MaxBytes {
-		return nil, fmt.Errorf("the source is larger than %d MiB: split it into several applications", MaxBytes>>20)
+		return nil, errLargeSource
 	}
 	return data, err
 }

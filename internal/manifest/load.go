@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -132,11 +131,10 @@ func (l *loader) folder(ctx context.Context, folder string) ([]*Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	objects, errs := make([][]*Object, len(entries)), make([]error, len(entries))
-	inParallel(len(entries), func(i int) {
-		objects[i], errs[i] = l.entry(ctx, filepath.Join(folder, entries[i].Name()), entries[i])
+	objects, err := inParallel(entries, func(entry os.DirEntry) ([]*Object, error) {
+		return l.entry(ctx, filepath.Join(folder, entry.Name()), entry)
 	})
-	if err := cmp.Or(errs...); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	return slices.Concat(objects...), nil

@@ -120,7 +120,7 @@ func TestNoGroupFileIsPassedOver(t *testing.T) {
 }
 
 func TestAPatchDoesNotMakeAnObjectTheSourcesOwn(t *testing.T) {
-	root, err := resolve(tree(t, map[string]string{"a.yaml": first, "patch.yaml": second}))
+	root, err := Resolve(tree(t, map[string]string{"a.yaml": first, "patch.yaml": second}))
 	require.NoError(t, err)
 	files := &kustomizeFiles{loader: &loader{fence: fence{root: root}}, top: root}
 	_, err = files.kustomizationFile(root, []byte("resources: [a.yaml]\npatches: [{path: patch.yaml}]"))

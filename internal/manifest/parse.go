@@ -56,10 +56,12 @@ func (p *parser) parse(data []byte) ([]*Object, error) {
 	}
 	// In batches, so that too many objects are refused before all are converted.
 	for batch := range slices.Chunk(all, 256) {
-		converted := make([][]document, len(batch))
-		inParallel(len(batch), func(i int) { converted[i] = toJSON(batch[i]) })
-		for i, d := range batch {
-			if err := p.addDocument(d, converted[i]); err != nil {
+		converted, err := inParallel(batch, p.toJSON)
+		if err != nil {
+			return nil, err
+		}
+		for _, value := range slices.Concat(converted...) {
+			if err := p.addValue(value); err != nil {
 				return nil, err
 			}
 		}
@@ -111,36 +113,34 @@ func markerLength(line []byte) int {
 	return 0
 }
 
-// toJSON gives a document's values, or none if it is not YAML.
-func toJSON(d document) []document {
+// jsonValue is one value of a document.
+type jsonValue struct {
+	document
+	// source is the YAML that it was converted from, unless it was written as JSON.
+	source []byte
+}
+
+func (p *parser) toJSON(d document) ([]jsonValue, error) {
 	if values, isJSON := jsonValues(d); isJSON {
-		return values
+		return values, nil
 	}
 	encoded, err := yaml.YAMLToJSON(d.text)
 	if err != nil {
-		return nil
+		return nil, cmp.Or(p.explain(d, func(text []byte) error { _, err := yaml.YAMLToJSON(text); return err }), err)
 	}
-	return []document{{encoded, d.line}}
+	return []jsonValue{{document{encoded, d.line}, d.text}}, nil
 }
 
-func (p *parser) addDocument(d document, values []document) error {
-	if values == nil {
-		return p.explain(d, func(text []byte) error { _, err := yaml.YAMLToJSON(text); return err })
-	}
+func (p *parser) addValue(value jsonValue) error {
 	before := len(p.objects)
-	for _, value := range values {
-		if err := p.addJSON(value.text, value.line); err != nil {
-			return err
-		}
+	if err := p.addJSON(value.text, value.line); err != nil || value.source == nil {
+		return err
 	}
 	// Charts repeat keys and Kubernetes lets them, but a group must be unambiguous,
 	// and an object that lacks its --- would take the place of the one before it.
-	merged := bytes.Count(append([]byte("\n"), d.text...), []byte("\nkind:")) > 1
+	merged := bytes.Count(append([]byte("\n"), value.source...), []byte("\nkind:")) > 1
 	if len(p.objects) > before && merged || slices.ContainsFunc(p.objects[before:], (*Object).IsGroup) {
-		if _, isJSON := jsonValues(d); isJSON {
-			return nil
-		}
-		return p.explain(d, func(text []byte) error { return strictyaml.Unmarshal(text, new(any)) })
+		return p.explain(document{value.source, value.line}, func(text []byte) error { return strictyaml.Unmarshal(text, new(any)) })
 	}
 	return nil
 }
@@ -156,15 +156,15 @@ func (p *parser) explain(d document, read func([]byte) error) error {
 
 // jsonValues splits a document that consists of JSON objects. A YAML parser
 // would refuse some of their escapes, and stop after the first.
-func jsonValues(d document) (values []document, isJSON bool) {
+func jsonValues(d document) (values []jsonValue, isJSON bool) {
 	rest, line := bytes.TrimSpace(d.text), d.line
 	for bytes.HasPrefix(rest, []byte("{")) || len(values) > 0 && len(rest) > 0 {
 		var value json.RawMessage
 		if json.NewDecoder(bytes.NewReader(rest)).Decode(&value) != nil {
 			// What follows the first value is not YAML either: let its error show.
-			return append(values, document{rest, line}), len(values) > 0
+			return append(values, jsonValue{document: document{rest, line}}), len(values) > 0
 		}
-		values = append(values, document{value, line})
+		values = append(values, jsonValue{document: document{value, line}})
 		next := bytes.TrimSpace(rest[len(value):])
 		line += bytes.Count(rest[:len(rest)-len(next)], []byte("\n"))
 		for rest = next; bytes.HasPrefix(rest, []byte("#")); {

@@ -19,12 +19,15 @@ import (
 // Marshal writes objects as a YAML stream, in the order given and with sorted
 // keys. Kubernetes reads every value back as it was.
 func Marshal(objects []*Object) ([]byte, error) {
-	texts, errs := make([][]byte, len(objects)), make([]error, len(objects))
-	inParallel(len(objects), func(i int) { texts[i], errs[i] = encode(objects[i].Object) })
-	for i, err := range errs {
+	texts, err := inParallel(objects, func(o *Object) ([]byte, error) {
+		text, err := encode(o.Object)
 		if err != nil {
-			return nil, objects[i].Errorf("%w", err)
+			return nil, o.Errorf("%w", err)
 		}
+		return text, nil
+	})
+	if err != nil {
+		return nil, err
 	}
 	return bytes.Join(texts, []byte("---\n")), nil
 }

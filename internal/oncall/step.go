@@ -6,12 +6,12 @@ import (
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 
 	"github.com/rackwave/rackwave/internal/group"
+	"github.com/rackwave/rackwave/internal/kube"
 	"github.com/rackwave/rackwave/internal/observe"
 	"github.com/rackwave/rackwave/internal/rollout"
 )
@@ -40,17 +40,10 @@ type StepStatus struct {
 func (g *Group) hookRuns(ctx context.Context) (bool, error) {
 	lease, err := g.kube.CoordinationV1().Leases(g.namespace).Get(ctx, group.JournalName(g.Plan.Group), metav1.GetOptions{})
 	if err != nil || ptr.Deref(lease.Spec.HolderIdentity, "") == "" {
-		return false, unlessMissing(err)
+		return false, kube.UnlessGone(err)
 	}
 	pod, err := g.kube.CoreV1().Pods(g.namespace).Get(ctx, *lease.Spec.HolderIdentity, metav1.GetOptions{})
-	return err == nil && observe.Runs(pod), unlessMissing(err)
-}
-
-func unlessMissing(err error) error {
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	return err
+	return err == nil && observe.Runs(pod), kube.UnlessGone(err)
 }
 
 func (g *Group) step(s *state) *StepStatus {
