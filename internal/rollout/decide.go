@@ -42,6 +42,9 @@ func unlessPaused(g *surveyed, a *Action) *Action {
 	begins := slices.Contains([]Verb{Quiesce, Evict, Replace, RestartAll, Join, Drain, Shrink, Stop}, a.Verb)
 	// A hand-over would let the engine apply the next rack.
 	begins = begins || a.Verb == HandOver && first(g.members, (*member).due) != nil
+	// The engine's apply is all that it takes to restart a rack that rolls itself.
+	begins = begins || (a.Verb == Done || a.Verb == HandOver) && g.Step != group.StepCleanup &&
+		slices.ContainsFunc(g.later, func(r Rack) bool { return r.SelfRolling != nil && !r.Applied })
 	if !g.Paused || !begins || a.Verb == Replace && g.byName[a.Members[0]].Spent {
 		return a
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/rackwave/rackwave/internal/rollout"
+	"github.com/rackwave/rackwave/internal/rollout/model"
 )
 
 func TestARollGoesRackByRackFromTheHighestOrdinal(t *testing.T) {
@@ -143,6 +144,24 @@ func TestAPauseHandsNothingOver(t *testing.T) {
 	c.Paused = true
 	fails(t, c, commit("new", 1, 1), "paused")
 	assert.Equal(t, "old", c.Rack("b").Revision)
+}
+
+func TestAPauseKeepsARackThatRollsItselfFromBeingApplied(t *testing.T) {
+	for turn := range 2 {
+		old := commit("old", 1, 1)
+		old.Racks[turn].SelfRolling = true
+		next := commit("old", 1, 1)
+		next.ID, next.Racks[turn].SelfRolling, next.Racks[turn].Revision = "new", true, "new"
+		c, name := model.Running(old.Racks...), next.Racks[turn].Name
+
+		c.Paused = true
+		succeeds(t, c, old)
+		fails(t, c, next, "paused")
+		assert.Equal(t, "old", c.Rack(name).Revision)
+		c.Paused = false
+		succeeds(t, c, next)
+		assert.Equal(t, "new", c.Rack(name).Revision)
+	}
 }
 
 func TestAPodThatIsMissingForAMomentIsAwaitedHoweverLongTheStepHasRun(t *testing.T) {

@@ -4,6 +4,8 @@ package operators
 
 import (
 	"embed"
+	"errors"
+	"slices"
 	"strings"
 	"testing"
 
@@ -33,6 +35,7 @@ func Racks(t *testing.T) {
 	t.Run("ControlRollsBothTogether", controlRollsBothTogether)
 	t.Run("FailoversRollInTurn", failoversRollInTurn)
 	t.Run("BadCommitStopsAtTheFirst", badCommitStopsAtTheFirst)
+	t.Run("PauseHoldsTheNext", pauseHoldsTheNext)
 }
 
 // prepare writes a file of testdata to the repository, with a group if racks are named.
@@ -157,4 +160,25 @@ func badCommitStopsAtTheFirst(t *testing.T) {
 	require.NoError(t, app.Push("Fix").Err())
 	assert.Equal(t, 1, observer.Report().MostDown)
 	assert.Len(t, env.ReadyMembers(), 4)
+}
+
+func pauseHoldsTheNext(t *testing.T) {
+	env := prepare(t, standin.Cassandra, "datacenters.yaml", datacenters)
+	app := env.Deploy("app")
+	require.NoError(t, app.Push("Start").Err())
+
+	require.Zero(t, env.Rackwave("pause", "--namespace", env.Namespace).Status)
+	env.Repo.Replace(resourcesFile, "RELEASE: one", "RELEASE: two")
+	revision := app.Commit("Change")
+	env.Await("a hook to wait", func() error {
+		if !slices.ContainsFunc(env.Logs(), func(log lab.Log) bool { return strings.Contains(log.Text, "paused: run") }) {
+			return errors.New("none says so")
+		}
+		return nil
+	})
+	assert.EqualValues(t, 1, get(env, standin.Cassandra, "dc1").GetGeneration())
+
+	require.Zero(t, env.Rackwave("resume", "--namespace", env.Namespace).Status)
+	require.NoError(t, app.Await(revision).Err())
+	assert.EqualValues(t, 2, get(env, standin.Cassandra, "dc2").GetGeneration())
 }
