@@ -2,6 +2,7 @@ package groupfile
 
 import (
 	"os"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -30,6 +31,15 @@ func TestDiscoverWritesWhatItFindsAndAsksForTheRest(t *testing.T) {
 			assert.NoError(t, err)
 		}
 	}
+}
+
+func TestRolesThatComeFromVariablesOrderTheRacks(t *testing.T) {
+	objects, err := manifest.Load(t.Context(), "../../examples/elasticsearch", manifest.Options{})
+	require.NoError(t, err)
+	drafts, err := Discover(slices.DeleteFunc(objects, (*manifest.Object).IsGroup))
+	require.NoError(t, err)
+	require.Len(t, drafts, 1)
+	assert.Equal(t, []string{"data", "coordinating", "masters"}, drafts[0].Group.Spec.Racks)
 }
 
 func TestOnlyWhatDiffersBetweenRendersIsNamedAndNeverItsValue(t *testing.T) {

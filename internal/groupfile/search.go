@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -13,6 +14,9 @@ import (
 	"github.com/rackwave/rackwave/internal/group"
 )
 
+// placeholder matches ${NAME} and ${NAME:default}, which a server fills in from its environment.
+var placeholder = regexp.MustCompile(`\$\{[^}]+\}`)
+
 // searchSettings gives a node's settings by their dotted names. The images read
 // them from the environment too.
 func (w *workload) searchSettings() map[string]string {
@@ -20,6 +24,12 @@ func (w *workload) searchSettings() map[string]string {
 	_ = yaml.Unmarshal([]byte(w.configFile(string(w.database)+".yml")), &file) // What cannot be read is asked for.
 	settings := map[string]string{}
 	flatten("", file, settings)
+	for key, value := range settings {
+		settings[key] = placeholder.ReplaceAllStringFunc(value, func(written string) string {
+			name, fallback, _ := strings.Cut(written[2:len(written)-1], ":")
+			return cmp.Or(w.env(w.server, name).Value, fallback, written)
+		})
+	}
 	for _, variable := range w.server.Env {
 		settings[variable.Name] = variable.Value
 	}
