@@ -73,7 +73,12 @@ func (c *schemaCheck) file(name string, content io.Reader) (err error) {
 
 // archive leaves a damaged one for Helm to refuse, if it is a chart at all.
 func (c *schemaCheck) archive(content io.Reader) error {
-	unzipped, err := gzip.NewReader(content)
+	zipped, err := c.read(content)
+	if err != nil {
+		return err
+	}
+	// Helm drops a byte-order mark from every file of a chart.
+	unzipped, err := gzip.NewReader(bytes.NewReader(bytes.TrimPrefix(zipped, []byte("\ufeff"))))
 	if err != nil {
 		return nil //nolint:nilerr
 	}
@@ -100,7 +105,8 @@ func (c *schemaCheck) schema(content io.Reader) error {
 		return err
 	}
 	var schema any
-	_ = json.Unmarshal(text, &schema) // Helm refuses what is not JSON.
+	// Helm refuses what is not JSON, but older releases look no further than the first value.
+	_ = json.NewDecoder(bytes.NewReader(text)).Decode(&schema)
 	references := fileAddresses(schema, "$ref", "$dynamicRef", "$recursiveRef", "$schema")
 	if len(references) == 0 {
 		return nil
@@ -116,7 +122,7 @@ func (c *schemaCheck) schema(content io.Reader) error {
 	return nil
 }
 
-// fileAddresses finds the values of some keys, at any depth, that are paths or file URLs.
+// fileAddresses finds the values of some keys, at any depth, that name another document by a relative or file URL.
 func fileAddresses(value any, keys ...string) (found []*url.URL) {
 	switch value := value.(type) {
 	case []any:
@@ -127,7 +133,8 @@ func fileAddresses(value any, keys ...string) (found []*url.URL) {
 		for key, child := range value {
 			found = append(found, fileAddresses(child, keys...)...)
 			if text, isText := child.(string); isText && slices.Contains(keys, key) {
-				if address, err := url.Parse(text); err == nil && (address.Scheme == "file" || address.Scheme == "" && address.Path != "") {
+				document, _, _ := strings.Cut(text, "#")
+				if address, err := url.Parse(document); err == nil && document != "" && (address.Scheme == "file" || address.Scheme == "") {
 					found = append(found, address)
 				}
 			}

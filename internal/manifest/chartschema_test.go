@@ -32,6 +32,9 @@ func TestASchemaMayNotReferToAFile(t *testing.T) {
 		`{"$schema": "..%s/a.json", "maximum": 1e999}`:                        true,
 		"\ufeff" + `{"\u0024ref": "none/%2e%2e%s/a.json"}`:                    true,
 		`{"$id": "%s/", "properties": {"a": {"$ref": "a.json"}}}`:             true,
+		`{"$id": "file://%s/a.json", "allOf": [{"$ref": "?again"}]}`:          true,
+		`{"$ref": "file://%s/a.json#%zz"}`:                                    true,
+		`{"$ref": "file://%s/a.json"} and more`:                               true,
 		`{"$ref": "#/$defs/a", "$defs": {"a": {"default": {"id": "%s"}}}}`:    false,
 		`{"$ref": "./parts/a.json", "$defs": {"a": {"$id": "parts/a.json"}}}`: false,
 		`{"$schema": "http://json-schema.org/draft-07/schema#"}`:              false,
@@ -51,6 +54,7 @@ func TestEverySchemaOfAChartIsChecked(t *testing.T) {
 		"subchart":       {"charts/c/charts/sub/" + schemaFile: schema},
 		"linked chart":   {"charts/c/charts/loop": "->..", "charts/c/charts/sub": "->../sub", "charts/c/sub/" + schemaFile: schema},
 		"archive":        {"charts/c/charts/sub.tgz": archive},
+		"marked archive": {"charts/c/charts/sub.tgz": "\ufeff" + archive},
 		"nested archive": {"charts/c/charts/mid.tgz": packed(t, "mid/charts/sub.tgz", archive)},
 	} {
 		files[".git"], files["charts/c/Chart.yaml"], files["kustomization.yaml"] = "", "", "helmCharts: [{name: c}]"
