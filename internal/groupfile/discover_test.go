@@ -1,8 +1,10 @@
 package groupfile
 
 import (
+	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -40,6 +42,34 @@ func TestRolesThatComeFromVariablesOrderTheRacks(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, drafts, 1)
 	assert.Equal(t, []string{"data", "coordinating", "masters"}, drafts[0].Group.Spec.Racks)
+}
+
+func TestASettingsDefaultCountsOnlyIfItsVariableCannotBeSet(t *testing.T) {
+	const source = `
+{apiVersion: v1, kind: ConfigMap, metadata: {name: config}, data: {elasticsearch.yml: "xpack.security.enabled: ${SECURE:false}"}}
+---
+apiVersion: apps/v1
+kind: StatefulSet
+metadata: {name: data}
+spec:
+  template:
+    spec:
+      volumes: [{name: config, configMap: {name: config}}]
+      containers: [{name: server, image: elasticsearch, %s}]`
+	for environment, asks := range map[string]bool{
+		`env: []`:                              false,
+		`env: [{name: SECURE, value: "true"}]`: true,
+		`env: [{name: SECURE, valueFrom: {configMapKeyRef: {name: elsewhere, key: secure}}}]`: true,
+		`envFrom: [{configMapRef: {name: elsewhere}}]`:                                        true,
+	} {
+		objects, err := manifest.Parse("f", fmt.Appendf(nil, source, environment))
+		require.NoError(t, err)
+		drafts, err := Discover(objects)
+		require.NoError(t, err)
+		text, err := Format(drafts)
+		require.NoError(t, err)
+		assert.Equal(t, asks, strings.Contains(string(text), "connection.passwordFrom"), environment)
+	}
 }
 
 func TestOnlyWhatDiffersBetweenRendersIsNamedAndNeverItsValue(t *testing.T) {

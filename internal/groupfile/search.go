@@ -27,7 +27,11 @@ func (w *workload) searchSettings() map[string]string {
 	for key, value := range settings {
 		settings[key] = placeholder.ReplaceAllStringFunc(value, func(written string) string {
 			name, fallback, _ := strings.Cut(written[2:len(written)-1], ":")
-			return cmp.Or(w.env(w.server, name).Value, fallback, written)
+			variable := w.env(w.server, name)
+			if variable.ValueFrom != nil || variable.Name == "" && len(w.server.EnvFrom) > 0 {
+				return written // It may be set where the source does not show it.
+			}
+			return cmp.Or(variable.Value, fallback, written)
 		})
 	}
 	for _, variable := range w.server.Env {
