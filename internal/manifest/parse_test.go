@@ -100,6 +100,7 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 		"nesting":               {nested(MaxDepth + 2), "nested more than"},
 		"values in a document":  {"a: [" + strings.Repeat("1,", MaxDocumentValues) + "]", "more than 1000000 values"},
 		"values in an object":   {"a: [" + strings.Repeat("1,", MaxObjectValues) + "]", "ConfigMap/b has more than 200000 values"},
+		"values in a source":    {strings.Repeat("\n---\na: x"+strings.Repeat(",", MaxValues/5), 5), "more than 4000000 values"},
 		"objects":               {strings.Repeat("\n---\n"+secondJSON, MaxObjects), "more than 50000 objects"},
 	} {
 		_, err := Parse("f.yaml", []byte(second+c.text))

@@ -164,6 +164,18 @@ func TestAPauseKeepsARackThatRollsItselfFromBeingApplied(t *testing.T) {
 	}
 }
 
+func TestAPauseDuringOneRackHoldsTheNextThatRollsItself(t *testing.T) {
+	old, next := commit("old", 1, 1), commit("new", 1, 1)
+	old.Racks[1].SelfRolling, next.Racks[1].SelfRolling = true, true
+	c := model.Running(old.Racks...)
+	c.Fate = func(_, _ string) rollout.Phase {
+		c.Paused = true // as a-0, the first rack's last member, comes back
+		return rollout.Ready
+	}
+	assert.Equal(t, []string{"a-0"}, fails(t, c, next, "paused").did(rollout.Evict))
+	assert.Equal(t, "old", c.Rack("b").Revision)
+}
+
 func TestAPodThatIsMissingForAMomentIsAwaitedHoweverLongTheStepHasRun(t *testing.T) {
 	c, next := running(1, 1), commit("new", 1, 1)
 	c.Apply(next.Racks[0])
