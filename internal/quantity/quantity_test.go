@@ -111,3 +111,20 @@ func TestOnlyEqualValuesShareASpelling(t *testing.T) {
 		require.NotEqual(t, spelt, ByValue(parse(t, nearest.FloatString(9))))
 	})
 }
+
+func FuzzAQuantityKeepsItsValueOrIsRefused(f *testing.F) {
+	for _, seed := range []string{"1024Gi", "0.1Gi", "1.953125Ki", "-5e-3", ".5m", "1,024 MB", "8Ei", "1e30"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, written string) {
+		q, err := Parse(written)
+		if err != nil {
+			return
+		}
+		canonical := Canonical(q)
+		stored := resource.MustParse(canonical)
+		require.Zero(t, q.Cmp(stored), "it became %s", canonical)
+		require.Equal(t, canonical, Canonical(parse(t, canonical)))
+		require.Equal(t, ByValue(q), ByValue(stored))
+	})
+}
