@@ -164,16 +164,6 @@ func (a *FluxApp) Push(message string) Outcome {
 	return a.Await(a.Commit(message))
 }
 
-// Sync implements App, in the way that docs/flux.md gives: with the hooks' Jobs deleted, an empty
-// commit runs every step again in order.
-func (a *FluxApp) Sync() Outcome {
-	a.env.T.Helper()
-	a.Await(a.env.Repo.Head())
-	a.predict()
-	a.env.Kubectl("delete", "jobs", "--cascade=foreground", "--selector", group.LabelGroup)
-	return a.Await(a.Publish("Run the hooks again"))
-}
-
 // Reconcile has Flux reconcile every Kustomization at once, and waits until each has done so.
 func (a *FluxApp) Reconcile() {
 	e := a.env

@@ -4,6 +4,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -74,6 +75,21 @@ func TestCoreARevertConvergesAfterAFailureHalfway(t *testing.T) {
 	assert.Equal(t, []string{"store-a-1", "store-a-0", "store-b-1", "store-b-1", "store-a-1", "store-a-0"}, report.Order())
 	assert.Equal(t, jobs, s.names("jobs"))
 	assert.Empty(t, s.names("networkpolicies"))
+}
+
+func TestAFullSyncFreesAStepWhoseJobWasDeleted(t *testing.T) {
+	s := newStore(t, lab.FluxOptions{})
+	observer := s.Start().Observe()
+	_, release := s.HaltMidRoll()
+	// The hook lives on and succeeds, so no failure ends Flux's wait for the Job.
+	hook := s.RunningHooks()[0]
+	s.Kubectl("delete", "job", "--cascade=orphan", hook.OwnerReferences[0].Name)
+	release()
+	s.AwaitPod(hook.Name, "finished", func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodSucceeded })
+
+	require.NoError(t, s.App.Sync().Err())
+	s.AssertRuns("2")
+	s.AssertSafeRoll(observer)
 }
 
 func TestARevertConvergesAfterASuccess(t *testing.T) {
@@ -213,11 +229,18 @@ func TestARollThatOutlastsTheTemplatesTimeoutNeverLooksFailed(t *testing.T) {
 }
 
 func TestTheChainIsNotReadyWhileAMemberIsDown(t *testing.T) {
-	s := newStore(t, lab.FluxOptions{Spec: []string{"timeout: 30s"}})
+	s := newStore(t, lab.FluxOptions{Spec: []string{"timeout: 33s"}})
 	s.Start()
 	s.Toy("store-b-0", "/control?ready=false")
 	s.AwaitReady(5)
-	scenarios.RequireFailure(t, s.Push("Change nothing"), "store-ready: HealthCheckFailed", "StatefulSet/"+s.Namespace+"/store-b")
+	scenarios.RequireFailure(t, s.Push("Change nothing"), "store-ready: HealthCheckFailed")
+	// If the timeout cuts one of its 5-second polls short, Flux reports that instead, until its next try.
+	s.Await("Flux to name the rack", func() error {
+		if said := s.flux.Kustomizations().String(); !strings.Contains(said, "StatefulSet/"+s.Namespace+"/store-b") {
+			return errors.New(said)
+		}
+		return nil
+	})
 
 	s.Toy("store-b-0", "/control?ready=true")
 	s.flux.AwaitReady()
