@@ -94,8 +94,12 @@ func (a *ArgoCD) run(c *Cluster, component string, args ...string) error {
 		// Instead of pausing after each wave, it takes half a second's events in one comparison.
 		env = append(env, "ARGOCD_SYNC_WAVE_DELAY=0", "WORKQUEUE_BASE_DELAY_NS=500000000")
 	}
-	_, err := c.Daemon("argocd-"+component, env, filepath.Join(a.dir, "bin", "argocd"), args...)
-	return err
+	cmd, err := c.Daemon("argocd-"+component, env, filepath.Join(a.dir, "bin", "argocd"), args...)
+	if err != nil || component != "application-controller" {
+		return err
+	}
+	// It fails a sync if a health check takes a second by the clock, so it must not queue behind the JVMs.
+	return favour(cmd)
 }
 
 // Deploy implements Engine.

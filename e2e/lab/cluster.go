@@ -76,6 +76,15 @@ func (c *Cluster) Daemon(name string, env []string, program string, args ...stri
 	return cmd, cmd.Start()
 }
 
+// favour gives a daemon's session nine times the share of any other, on a kernel that has such shares.
+func favour(daemon *exec.Cmd) error {
+	err := os.WriteFile(fmt.Sprintf("/proc/%d/autogroup", daemon.Process.Pid), []byte("-10"), 0)
+	if errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
 // ApplyCRDs creates the CRDs in the given files or folders, and waits until they are served.
 func (c *Cluster) ApplyCRDs(paths ...string) error {
 	var files []string
