@@ -95,7 +95,7 @@ func (a *ArgoCD) run(c *Cluster, component string, args ...string) error {
 		env = append(env, "ARGOCD_SYNC_WAVE_DELAY=0", "WORKQUEUE_BASE_DELAY_NS=500000000")
 	}
 	cmd, err := c.Daemon("argocd-"+component, env, filepath.Join(a.dir, "bin", "argocd"), args...)
-	if err != nil || component != "application-controller" {
+	if err != nil || c.stock || component != "application-controller" {
 		return err
 	}
 	// It fails a sync if a health check takes a second by the clock, so it must not queue behind the JVMs.
