@@ -67,7 +67,7 @@ func badNodeSelectorControl(t *testing.T, s *Store) {
 }
 
 func badConfig(t *testing.T, s *Store) {
-	stopsAtFirstMember(t, s, "CrashLoopBackOff", func() { s.SetConfig("broken") }, func() { s.SetConfig("mended") })
+	stopsAtFirstMember(t, s, "exited with status 1 (Error)", func() { s.SetConfig("broken") }, func() { s.SetConfig("mended") })
 }
 
 // The fix changes the earlier racks too, and they may not restart until the last rack is whole.

@@ -45,6 +45,8 @@ func memberOf(pod *corev1.Pod) rollout.Member {
 		m.Phase, m.Reason = rollout.Crashing, trouble
 	case gate.State.Running != nil:
 		m.Phase = rollout.Gated
+	default:
+		m.Reason = lastCrash(pod)
 	}
 	return m
 }
@@ -86,9 +88,20 @@ func containerTrouble(pod *corev1.Pod) string {
 		case waiting == nil || slices.Contains([]string{"", "ContainerCreating", "PodInitializing"}, waiting.Reason):
 		case c.LastTerminationState.Terminated != nil:
 			last := c.LastTerminationState.Terminated
-			return fmt.Sprintf("container %s is in %s after exit status %d (%s)", c.Name, waiting.Reason, last.ExitCode, last.Reason)
+			return fmt.Sprintf("container %s is in %s after it exited with status %d (%s)", c.Name, waiting.Reason, last.ExitCode, last.Reason)
 		default:
 			return fmt.Sprintf("container %s is in %s (%s)", c.Name, waiting.Reason, cmp.Or(waiting.Message, c.Image))
+		}
+	}
+	return ""
+}
+
+// lastCrash says why an unready container had to start again. One that keeps crashing
+// is often seen between two crashes, where its state alone shows nothing wrong.
+func lastCrash(pod *corev1.Pod) string {
+	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		if last := c.LastTerminationState.Terminated; !c.Ready && c.State.Terminated == nil && last != nil && last.ExitCode != 0 {
+			return fmt.Sprintf("container %s is starting again after it exited with status %d (%s)", c.Name, last.ExitCode, last.Reason)
 		}
 	}
 	return ""

@@ -23,17 +23,30 @@ spec: {initContainers: [{name: rackwave-gate}], containers: [{name: db}, {name: 
 func TestWhatAPodsStatusSays(t *testing.T) {
 	for status, want := range map[string]string{
 		`phase: Pending`: "db-0 is not ready",
-		`phase: Pending, conditions: [{type: PodScheduled, status: "False", message: no room}]`:                            "db-0 is unschedulable: no room",
-		`phase: Pending, initContainerStatuses: [{name: rackwave-gate, state: {running: {}}}]`:                             "db-0 is waiting at the join gate",
-		`containerStatuses: [{name: db, state: {waiting: {reason: ContainerCreating}}}]`:                                   "db-0 is not ready",
-		`containerStatuses: [{name: db, image: "db:nope", state: {waiting: {reason: ImagePullBackOff}}}]`:                  "db-0 is failing: container db is in ImagePullBackOff (db:nope)",
-		`containerStatuses: [{name: db, state: {terminated: {exitCode: 1, reason: Error, message: password=hunter2}}}]`:    "db-0 is failing: container db exited with status 1 (Error)",
-		`containerStatuses: [{name: db, restartCount: 3, state: {running: {}}, lastState: {terminated: {exitCode: 137}}}]`: "db-0 is not ready",
-		`conditions: [{type: Ready, status: "True"}]`:                                                                      "db-0 is ready",
+		`phase: Pending, conditions: [{type: PodScheduled, status: "False", message: no room}]`:                         "db-0 is unschedulable: no room",
+		`phase: Pending, initContainerStatuses: [{name: rackwave-gate, state: {running: {}}}]`:                          "db-0 is waiting at the join gate",
+		`containerStatuses: [{name: db, state: {waiting: {reason: ContainerCreating}}}]`:                                "db-0 is not ready",
+		`containerStatuses: [{name: db, image: "db:nope", state: {waiting: {reason: ImagePullBackOff}}}]`:               "db-0 is failing: container db is in ImagePullBackOff (db:nope)",
+		`containerStatuses: [{name: db, state: {terminated: {exitCode: 1, reason: Error, message: password=hunter2}}}]`: "db-0 is failing: container db exited with status 1 (Error)",
+		`conditions: [{type: Ready, status: "True"}]`:                                                                   "db-0 is ready",
 	} {
 		m := member(t, status)
 		assert.Equal(t, want, m.Describe(), status)
 	}
+}
+
+func TestACrashIsNamedAtEveryPointOfItsLoop(t *testing.T) {
+	const crash = `{terminated: {exitCode: 137, reason: OOMKilled, message: password=hunter2}}`
+	for state, want := range map[string]string{
+		crash:                                   "db-0 is failing: container db exited with status 137 (OOMKilled)",
+		`{waiting: {reason: CrashLoopBackOff}}`: "db-0 is failing: container db is in CrashLoopBackOff after it exited with status 137 (OOMKilled)",
+		`{running: {}}`:                         "db-0 is not ready: container db is starting again after it exited with status 137 (OOMKilled)",
+	} {
+		m := member(t, `containerStatuses: [{name: db, state: `+state+`, lastState: `+crash+`}]`)
+		assert.Equal(t, want, m.Describe())
+	}
+	m := member(t, `containerStatuses: [{name: db, state: {running: {}}}, {name: exporter, ready: true, state: {running: {}}, lastState: `+crash+`}]`)
+	assert.Equal(t, "db-0 is not ready", m.Describe(), "a container that has recovered is not the cause")
 }
 
 func TestACrashingSidecarLeavesTheDatabaseRunning(t *testing.T) {
