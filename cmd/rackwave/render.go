@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"maps"
+	"runtime"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -12,6 +13,10 @@ import (
 )
 
 func init() { commands = append(commands, renderCommand) }
+
+// ballastSize is memory that render holds and never touches, so that the YAML libraries' garbage is
+// collected less often. A higher GOGC would cost more memory the larger the source.
+const ballastSize = 16 << 20
 
 func renderCommand() *cobra.Command {
 	var source sourceFlags
@@ -29,6 +34,7 @@ Its RolloutGroups are in the stream, or in a rackwave.yaml beside it.`,
 			if err != nil {
 				return err
 			}
+			defer runtime.KeepAlive(make([]byte, ballastSize))
 			manifests, warnings, err := plugin.Render(cmd.Context(), args[0], options)
 			if err != nil {
 				return err
