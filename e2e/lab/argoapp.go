@@ -82,7 +82,8 @@ func (a *ArgoApp) manifest() argoApplication {
 	app.Name, app.Annotations = a.name, map[string]string{refreshAnnotation: "normal"}
 	maps.Copy(app.Annotations, a.Options.Annotations)
 	app.Spec.Project = "default"
-	app.Spec.Destination.Server, app.Spec.Destination.Namespace = "https://kubernetes.default.svc", a.env.Namespace
+	// Argo CD 2.14 reuses its diffs only for a cluster that is given by name, which saves it much CPU time.
+	app.Spec.Destination.Name, app.Spec.Destination.Namespace = "in-cluster", a.env.Namespace
 	app.Spec.Source = argoSource{RepoURL: "file://" + a.env.Repo.Dir, Path: a.Dir, TargetRevision: Branch}
 	if !a.Options.Plain {
 		app.Spec.Source.Plugin = &argoPlugin{Name: "rackwave", Parameters: a.Options.Parameters}

@@ -27,7 +27,7 @@ type argoSpec struct {
 	Project     string     `json:"project"`
 	Source      argoSource `json:"source"`
 	Destination struct {
-		Server    string `json:"server"`
+		Name      string `json:"name"`
 		Namespace string `json:"namespace"`
 	} `json:"destination"`
 	SyncPolicy struct {
