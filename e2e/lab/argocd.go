@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"errors"
 	"os"
+	"os/exec"
 	"path/filepath"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -50,19 +51,26 @@ func (a *ArgoCD) Start(ctx context.Context, c *Cluster) error {
 	informer := dynamicinformer.NewFilteredDynamicInformer(c.Dynamic, applications, ArgoNamespace, 0, cache.Indexers{}, nil)
 	a.apps = informer.Lister().ByNamespace(ArgoNamespace)
 	go informer.Informer().RunWithContext(ctx)
-	return a.run(c, "application-controller", "--redis=127.0.0.1:6379", "--redis-compress=none", "--namespace="+ArgoNamespace,
+	controller, err := a.run(c, "application-controller", "--redis=127.0.0.1:6379", "--redis-compress=none", "--namespace="+ArgoNamespace,
 		"--repo-server=127.0.0.1:8081", "--repo-server-plaintext", "--repo-server-timeout-seconds=180",
 		"--repo-error-grace-period-seconds=0", "--persist-resource-health", "--app-resync-jitter=0",
 		"--app-resync=30")
+	if err != nil {
+		return err
+	}
+	// It fails a sync if a health check takes a second by the clock, so it must not queue behind the JVMs.
+	return c.favour(controller)
 }
 
 func (a *ArgoCD) startServers(c *Cluster) error {
-	_, err := c.Daemon("redis", nil, "redis-server", "--bind", "127.0.0.1", "--save", "")
-	return errors.Join(err,
-		os.Mkdir(c.path("argocd"), 0o755),
-		a.run(c, "cmp-server", "--config-dir-path="+filepath.Join(tools.Checkout(), "plugin")),
-		a.run(c, "repo-server", "--address=127.0.0.1", "--metrics-address=127.0.0.1", "--disable-tls",
-			"--redis=127.0.0.1:6379", "--redis-compress=none"))
+	if err := os.Mkdir(c.path("argocd"), 0o755); err != nil {
+		return err
+	}
+	_, redisErr := c.Daemon("redis", nil, "redis-server", "--bind", "127.0.0.1", "--save", "")
+	_, pluginErr := a.run(c, "cmp-server", "--config-dir-path="+filepath.Join(tools.Checkout(), "plugin"))
+	_, repoErr := a.run(c, "repo-server", "--address=127.0.0.1", "--metrics-address=127.0.0.1", "--disable-tls",
+		"--redis=127.0.0.1:6379", "--redis-compress=none")
+	return errors.Join(redisErr, pluginErr, repoErr)
 }
 
 func (a *ArgoCD) configure(c *Cluster) error {
@@ -83,7 +91,7 @@ func (a *ArgoCD) configure(c *Cluster) error {
 	return err
 }
 
-func (a *ArgoCD) run(c *Cluster, component string, args ...string) error {
+func (a *ArgoCD) run(c *Cluster, component string, args ...string) (*exec.Cmd, error) {
 	scratch := c.path("argocd")
 	env := []string{
 		"ARGOCD_BINARY_NAME=argocd-" + component, "ARGOCD_FAKE_IN_CLUSTER=true", "ARGOCD_GPG_ENABLED=false",
@@ -94,12 +102,7 @@ func (a *ArgoCD) run(c *Cluster, component string, args ...string) error {
 		// Instead of pausing after each wave, it takes half a second's events in one comparison.
 		env = append(env, "ARGOCD_SYNC_WAVE_DELAY=0", "WORKQUEUE_BASE_DELAY_NS=500000000")
 	}
-	cmd, err := c.Daemon("argocd-"+component, env, filepath.Join(a.dir, "bin", "argocd"), args...)
-	if err != nil || c.stock || component != "application-controller" {
-		return err
-	}
-	// It fails a sync if a health check takes a second by the clock, so it must not queue behind the JVMs.
-	return favour(cmd)
+	return c.Daemon("argocd-"+component, env, filepath.Join(a.dir, "bin", "argocd"), args...)
 }
 
 // Deploy implements Engine.

@@ -63,21 +63,21 @@ func (c *Cluster) Daemon(name string, env []string, program string, args ...stri
 	}
 	defer log.Close()
 	cmd := exec.Command(program, args...)
-	// Collecting garbage less often saves these servers a good part of their CPU time.
-	cmd.Env = append(os.Environ(), "GOGC=400")
+	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = append(os.Environ(), env...), c.Dir, log, log
 	if !c.stock {
-		// A lab that can use only one thread for each server leaves room for others beside it.
-		cmd.Env = append(cmd.Env, "GOMAXPROCS=1")
+		// One thread and fewer collections for each server leave room for other labs beside this one.
+		cmd.Env = append(cmd.Env, "GOMAXPROCS=1", "GOGC=400")
+		// Linux shares CPU time out by session. Each container has its own, so the JVMs would starve a shared one.
+		cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	}
-	cmd.Env = append(cmd.Env, env...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = c.Dir, log, log
-	// Linux shares CPU time out by session. Each container has its own, so the JVMs would starve a shared one.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	return cmd, cmd.Start()
 }
 
 // favour gives a daemon's session nine times the share of any other, on a kernel that has such shares.
-func favour(daemon *exec.Cmd) error {
+func (c *Cluster) favour(daemon *exec.Cmd) error {
+	if c.stock {
+		return nil
+	}
 	err := os.WriteFile(fmt.Sprintf("/proc/%d/autogroup", daemon.Process.Pid), []byte("-10"), 0)
 	if errors.Is(err, os.ErrNotExist) {
 		return nil
