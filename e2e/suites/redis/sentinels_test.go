@@ -2,6 +2,7 @@ package redis_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -24,11 +25,30 @@ func (g *group) preemptSentinel(phase corev1.PodPhase, ready int) {
 		return names
 	}
 	victim := readyPods()[0]
+	g.awaitKnown(victim)
 	g.Preempt(victim, phase)
 	g.AwaitPod(victim, "finished", func(pod *corev1.Pod) bool { return pod.Status.Phase == phase })
 	g.Await("the Sentinels", func() error {
 		if names := readyPods(); len(names) != ready {
 			return fmt.Errorf("ready: %v", names)
+		}
+		return nil
+	})
+}
+
+// awaitKnown waits until the other Sentinels count this one. A new one is Ready before it has greeted them.
+func (g *group) awaitKnown(pod string) {
+	address, sentinels := g.Pod(pod).Status.PodIP, g.sentinels()
+	g.Await("the Sentinels to know "+pod, func() error {
+		knowing := 0
+		for _, sentinel := range sentinels {
+			peers := sentinel.Sentinels(g.t.Context(), "mymaster").Val()
+			if slices.ContainsFunc(peers, func(peer map[string]string) bool { return peer["ip"] == address }) {
+				knowing++
+			}
+		}
+		if knowing < 2 {
+			return fmt.Errorf("%d of the other two do", knowing)
 		}
 		return nil
 	})
