@@ -53,6 +53,8 @@ func TestARewrittenQuantityStaysSynced(t *testing.T) {
 			env.Repo.Write("app/all.yaml", source+"---\n{apiVersion: "+c.group+"/v1, kind: "+c.kind+", metadata: {name: witness}, spec: {policy: lru}}")
 			app := env.Argo("app", lab.ArgoOptions{Plain: c.plain, Manual: true})
 			require.NoError(t, app.Push("Start").Err())
+			// Until Argo CD watches the new kind, its objects are missing and so out of sync.
+			app.AwaitStatus("the objects to be seen", func(status lab.ArgoStatus) bool { return status.Sync.Status == "Synced" })
 
 			kind := plural + "." + c.group
 			rewrite(env, kind+"/sessions")
