@@ -30,9 +30,9 @@ func roll(t *testing.T, s *Store) {
 
 func rollControl(t *testing.T, s *Store) {
 	observer := s.StartPlain().Observe()
-	s.SetEnv("TOYDB_START", "5s")
-	require.NoError(t, s.Push("Release 2").Err())
-	s.AwaitRolled()
+	s.SetEnv("TOYDB_START", "1h")
+	s.Commit("Release 2")
+	observer.AwaitDeletions(3)
 	assert.Equal(t, 3, observer.Report().MostRacksDown)
 }
 

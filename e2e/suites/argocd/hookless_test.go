@@ -35,7 +35,7 @@ func TestSelectiveSyncRestartsNothing(t *testing.T) {
 func TestSelectiveSyncControl(t *testing.T) {
 	s, app := newStore(t, lab.ArgoOptions{Manual: true, Plain: true})
 	observer := s.Start().Observe()
-	s.SetEnv("TOYDB_START", "5s")
+	s.SetEnv("TOYDB_START", "1h")
 	s.Commit("Release 2")
 	app.StartSync(rack("store-a"), rack("store-b"), rack("store-c"))
 	observer.AwaitDeletions(3)

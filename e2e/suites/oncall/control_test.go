@@ -140,10 +140,9 @@ func TestRemovingRackwaveFromAnUnsettledGroupControl(t *testing.T) {
 	s := scenarios.NewStore(t)
 	app := s.Argo(scenarios.OverlayDir, lab.ArgoOptions{})
 	s.App = app
-	s.SetEnv("TOYDB_START", "3s")
 	s.Start()
 	for rack := range s.Racks() {
-		s.Kubectl("set", "env", "statefulset/"+rack, "BY_HAND=1")
+		s.Kubectl("set", "env", "statefulset/"+rack, "TOYDB_START=1h")
 	}
 	s.Await("the check to fail", func() error {
 		if s.Rackwave("cleanup", "--check", "--namespace", s.Namespace).Status != 1 {
@@ -155,7 +154,7 @@ func TestRemovingRackwaveFromAnUnsettledGroupControl(t *testing.T) {
 	observer := s.Observe()
 	app.Options.Plain = true
 	s.Repo.Write("README", "Rackwave is gone.")
-	require.NoError(t, s.Push("Remove Rackwave").Err())
-	s.AwaitRolled()
-	assert.Greater(t, observer.Report().MostRacksDown, 1)
+	s.Commit("Remove Rackwave")
+	observer.AwaitDeletions(3)
+	assert.Equal(t, 3, observer.Report().MostRacksDown)
 }
