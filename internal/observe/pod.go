@@ -78,17 +78,20 @@ func condition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodConditio
 	return corev1.PodCondition{}
 }
 
-// containerTrouble says why a container cannot run. It leaves out termination
-// messages, which can be the tail of a log with a secret in it.
+// exited leaves out the termination message, which can be the tail of a log with a secret in it.
+func exited(end *corev1.ContainerStateTerminated) string {
+	return fmt.Sprintf("exited with status %d (%s)", end.ExitCode, end.Reason)
+}
+
+// containerTrouble says why a container cannot run.
 func containerTrouble(pod *corev1.Pod) string {
 	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		switch waiting, ended := c.State.Waiting, c.State.Terminated; {
 		case ended != nil && ended.ExitCode != 0:
-			return fmt.Sprintf("container %s exited with status %d (%s)", c.Name, ended.ExitCode, ended.Reason)
+			return fmt.Sprintf("container %s %s", c.Name, exited(ended))
 		case waiting == nil || slices.Contains([]string{"", "ContainerCreating", "PodInitializing"}, waiting.Reason):
 		case c.LastTerminationState.Terminated != nil:
-			last := c.LastTerminationState.Terminated
-			return fmt.Sprintf("container %s is in %s after it exited with status %d (%s)", c.Name, waiting.Reason, last.ExitCode, last.Reason)
+			return fmt.Sprintf("container %s is in %s after it %s", c.Name, waiting.Reason, exited(c.LastTerminationState.Terminated))
 		default:
 			return fmt.Sprintf("container %s is in %s (%s)", c.Name, waiting.Reason, cmp.Or(waiting.Message, c.Image))
 		}
@@ -101,7 +104,7 @@ func containerTrouble(pod *corev1.Pod) string {
 func lastCrash(pod *corev1.Pod) string {
 	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		if last := c.LastTerminationState.Terminated; !c.Ready && c.State.Terminated == nil && last != nil && last.ExitCode != 0 {
-			return fmt.Sprintf("container %s is starting again after it exited with status %d (%s)", c.Name, last.ExitCode, last.Reason)
+			return fmt.Sprintf("container %s is starting again after it %s", c.Name, exited(last))
 		}
 	}
 	return ""
