@@ -27,7 +27,8 @@ func startLogs(t *testing.T, release string, options lab.ArgoOptions) (*lab.Env,
 	}
 	app := env.Argo("app", options)
 	require.NoError(t, app.Push("Start").Err())
-	require.Equal(t, "Synced", app.Refresh().Sync.Status)
+	// Until Argo CD watches the new kind, its objects are missing and so out of sync.
+	app.AwaitStatus("the objects to be seen", func(status lab.ArgoStatus) bool { return status.Sync.Status == "Synced" })
 	return env, app
 }
 
