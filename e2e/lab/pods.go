@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -13,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/rackwave/rackwave/e2e/lab/kubelet"
+	"github.com/rackwave/rackwave/internal/group"
 )
 
 // Pods lists the namespace's pods that match a label selector, by name.
@@ -121,6 +123,38 @@ func (e *Env) DeletePod(name string) {
 func (e *Env) Kill(pod string) {
 	e.T.Helper()
 	require.NoError(e.T, e.Kubelet.Kill(e.Namespace, pod))
+}
+
+var errNoHook = errors.New("none is running")
+
+// RunningHooks lists the hook pods whose process is running.
+func (e *Env) RunningHooks() []corev1.Pod {
+	e.T.Helper()
+	return slices.DeleteFunc(e.Pods(group.LabelRole+"="+group.RoleHook), func(pod corev1.Pod) bool { return !kubelet.Ready(&pod) })
+}
+
+// AwaitHook waits until a hook is running, and returns its pod.
+func (e *Env) AwaitHook() corev1.Pod {
+	e.T.Helper()
+	var hooks []corev1.Pod
+	e.Await("a hook", func() error {
+		if hooks = e.RunningHooks(); len(hooks) == 0 {
+			return errNoHook
+		}
+		return nil
+	})
+	return hooks[0]
+}
+
+// KillHook waits until a hook is running, and sends it SIGKILL.
+func (e *Env) KillHook() {
+	e.T.Helper()
+	e.Await("a hook to kill", func() error {
+		for _, pod := range e.RunningHooks() {
+			return e.Kubelet.Kill(e.Namespace, pod.Name)
+		}
+		return errNoHook
+	})
 }
 
 // Preempt stops a pod and leaves it in the API, as Succeeded or Failed.

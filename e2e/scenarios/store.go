@@ -3,7 +3,6 @@ package scenarios
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -245,21 +244,4 @@ func (s *Store) HaltMidRoll() (revision string, release func()) {
 	revision = s.Commit("Release 2")
 	s.AwaitProtected("store-b")
 	return revision, release
-}
-
-// RunningHooks lists the hook pods whose process is running.
-func (s *Store) RunningHooks() []corev1.Pod {
-	s.T.Helper()
-	return slices.DeleteFunc(s.Pods(group.LabelRole+"="+group.RoleHook), func(pod corev1.Pod) bool { return !kubelet.Ready(&pod) })
-}
-
-// KillHook waits until a hook is running, and sends it SIGKILL.
-func (s *Store) KillHook() {
-	s.T.Helper()
-	s.Await("a hook to kill", func() error {
-		for _, pod := range s.RunningHooks() {
-			return s.Kubelet.Kill(s.Namespace, pod.Name)
-		}
-		return errors.New("none is running")
-	})
 }

@@ -99,7 +99,7 @@ func TestAChangeOfSettingsAloneStartsASync(t *testing.T) {
 func TestHookPodsAreNotTakenForMembers(t *testing.T) {
 	s, _ := newStore(t, lab.ArgoOptions{})
 	s.Start().HaltMidRoll()
-	require.NotEmpty(t, s.RunningHooks())
+	s.AwaitHook()
 	addresses, err := net.LookupHost("store-members." + s.Namespace)
 	require.NoError(t, err)
 	assert.Len(t, addresses, 6)

@@ -49,7 +49,7 @@ func (r *ring) aDecommissionOutlivesItsHook() {
 	r.edit("ring-a, count: 0", "ring-a, count: 1")
 	revision := r.app.Commit("Shrink")
 	r.awaitLog("ring-a-1", "LEAVING")
-	r.killHook()
+	r.KillHook()
 	require.NoError(r.T, r.app.Await(revision).Err())
 	r.awaitRing(3, 0)
 }
@@ -66,7 +66,7 @@ func (r *ring) aJoinOutlivesItsHook() {
 	r.edit("broken: 20s", "broken: 3m")
 	revision := r.app.Commit("Grow onto a new volume")
 	r.AwaitPod("ring-a-1", "let through", func(pod *corev1.Pod) bool { return pod.Annotations[group.AnnotationJoin] != "" })
-	r.killHook()
+	r.KillHook()
 	require.NoError(r.T, r.app.Await(revision).Err())
 	r.awaitRing(4, 0)
 }

@@ -71,12 +71,12 @@ func (r *ring) aRollSurvivesAHookKilledAtEachStep() {
 	revision := r.app.Commit("Change the heap")
 
 	r.awaitCaught("ring-a-0")
-	r.killHook()
+	r.KillHook()
 	r.awaitCaught("ring-b-0")
 	require.Contains(r.T, r.nodetool("ring-b-0", "netstats"), "Mode: DRAINED")
-	r.killHook()
+	r.KillHook()
 	r.AwaitPod("ring-c-0", "replaced", func(pod *corev1.Pod) bool { return pod.UID != before["ring-c-0"] })
-	r.killHook()
+	r.KillHook()
 
 	require.NoError(r.T, r.app.Await(revision).Err())
 	assert.Equal(r.T, []string{"ring-a-0", "ring-b-0", "ring-c-0"}, observer.Report().Order())
@@ -88,7 +88,7 @@ func (r *ring) aStopSurvivesAKilledHook() {
 	r.edit("stopped: false", "stopped: true")
 	revision := r.app.Commit("Stop")
 	r.awaitCaught("ring-b-0")
-	r.killHook()
+	r.KillHook()
 	require.NoError(r.T, r.app.Await(revision).Err())
 	r.awaitNoMembers()
 }

@@ -13,7 +13,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/rackwave/rackwave/e2e/cassandra"
 	"github.com/rackwave/rackwave/e2e/lab"
@@ -166,13 +165,6 @@ func (r *ring) awaitLog(prefix, text string) {
 		}
 		return nil
 	})
-}
-
-func (r *ring) killHook() {
-	r.T.Helper()
-	hooks := slices.DeleteFunc(r.Pods("job-name"), func(pod corev1.Pod) bool { return pod.Status.Phase != corev1.PodRunning })
-	require.Len(r.T, hooks, 1)
-	r.Kill(hooks[0].Name)
 }
 
 // discardVolume gives a member a new pod with an empty volume.

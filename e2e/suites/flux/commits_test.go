@@ -82,7 +82,7 @@ func TestAFullSyncFreesAStepWhoseJobWasDeleted(t *testing.T) {
 	observer := s.Start().Observe()
 	_, release := s.HaltMidRoll()
 	// The hook lives on and succeeds, so no failure ends Flux's wait for the Job.
-	hook := s.RunningHooks()[0]
+	hook := s.AwaitHook()
 	s.Kubectl("delete", "job", "--cascade=orphan", hook.OwnerReferences[0].Name)
 	release()
 	s.AwaitPod(hook.Name, "finished", func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodSucceeded })
@@ -190,7 +190,7 @@ func TestSupersedingControl(t *testing.T) {
 	s.SetRelease("2")
 	s.commitWithout(blind...)
 	s.AwaitProtected("store-a")
-	hook := s.RunningHooks()[0].Name
+	hook := s.AwaitHook().Name
 
 	s.SetRelease("3")
 	fix := s.commitWithout(blind...)
@@ -211,7 +211,7 @@ func TestAJobThatIsDeletedInMidRollComesBack(t *testing.T) {
 	s.SetRelease("2")
 	s.Commit("Release 2")
 	s.AwaitProtected("store-b")
-	s.Kubectl("delete", "job", "--cascade=foreground", s.RunningHooks()[0].OwnerReferences[0].Name)
+	s.Kubectl("delete", "job", "--cascade=foreground", s.AwaitHook().OwnerReferences[0].Name)
 	release()
 
 	s.flux.AwaitReady()

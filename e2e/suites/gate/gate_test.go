@@ -208,9 +208,7 @@ func TestAHookKilledAfterAGrantLetsNoSecondMemberThrough(t *testing.T) {
 			}
 			return nil
 		})
-		hooks := slices.DeleteFunc(s.Pods("job-name"), func(pod corev1.Pod) bool { return pod.Status.Phase != corev1.PodRunning })
-		require.Len(t, hooks, 1)
-		s.Kill(hooks[0].Name)
+		s.KillHook()
 	}
 	require.NoError(t, s.app.Await(revision).Err())
 	starts := s.starts()

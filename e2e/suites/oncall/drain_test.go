@@ -62,9 +62,7 @@ func TestTheHooksOwnPodIsEvictedInMidRoll(t *testing.T) {
 	revision := s.Commit("Roll")
 	s.AwaitMessage("store-b", "waiting for store-b-1 to come back")
 
-	hooks := s.RunningHooks()
-	require.Len(t, hooks, 1)
-	require.NoError(t, evict(t, s, hooks[0].Name), "no budget of the database covers a hook")
+	require.NoError(t, evict(t, s, s.AwaitHook().Name), "no budget of the database covers a hook")
 	require.NoError(t, s.App.Await(revision).Err())
 	s.AssertRuns("two")
 	s.AssertSafeRoll(observer)
