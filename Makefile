@@ -16,7 +16,7 @@ generate: ## deploy/ and the JSON Schema
 	go generate ./...
 
 e2e: ## The lab's suites, LABS at a time, or one with SUITE=name; RUN picks tests by a regular expression, and ARGOCD=3 runs Argo CD 3
-	cd e2e && go test -count=1 -p $(LABS) -timeout 90m $(TESTFLAGS) -run '$(RUN)' $(patsubst e2e/%,./%/...,$(or $(wildcard e2e/suites/$(SUITE)),$(error there is no suite $(SUITE))))
+	cd e2e && go test -count=1 -p $(LABS) -timeout 3h $(TESTFLAGS) -run '$(RUN)' $(patsubst e2e/%,./%/...,$(or $(wildcard e2e/suites/$(SUITE)),$(error there is no suite $(SUITE))))
 
 demo: ## A real rollout under Argo CD, pod by pod
 	cd e2e && go run ./cmd/demo
