@@ -53,6 +53,7 @@ func TestRollOfValkeyWithItsRackFirst(t *testing.T) {
 func TestControlPlainRollFailsOverAgainAndLosesWrites(t *testing.T) {
 	g := prepare(t, statefulSet, 2)
 	g.Repo.Replace("example/redis.yaml", "          ports:\n", g.Repo.Read("failover-on-stop.yaml")+"          ports:\n")
+	g.Repo.Replace("example/redis.yaml", "      containers:\n", "      terminationGracePeriodSeconds: 120\n      containers:\n")
 	client := g.startPlain().client()
 	observer := g.Observe()
 	g.changeRedis()
