@@ -124,6 +124,24 @@ func TestKilledHookIsFinishedOrUndone(t *testing.T) {
 	}
 }
 
+func TestNoteOutlastsALostConnection(t *testing.T) {
+	t.Parallel()
+	h := start(t, setup{}).hook()
+	h.pod("redis-1").outdated = true
+	client := h.client()
+	h.dieAt("FAILOVER", true)
+
+	h.restart()
+	h.wire.cutNext(h.pod("redis-2"))
+	h.observe()
+	require.ErrorContains(t, h.Restore(t.Context()), "cannot undo redis-priority.v1 on redis-2")
+	assert.Contains(t, h.journal, "redis-priority.v1")
+
+	h.wire.cutNext(h.pod("redis-2"))
+	h.repair(client)
+	assert.Equal(t, "redis-2", h.primary().name)
+}
+
 func TestResumedDrainFinishesTheFailover(t *testing.T) {
 	t.Parallel()
 	h := start(t, setup{}).hook()
@@ -131,7 +149,7 @@ func TestResumedDrainFinishesTheFailover(t *testing.T) {
 	h.dieAt("FAILOVER REPLICAOF", false)
 	h.restart()
 	assert.False(t, h.observe().Standing("redis-0").Drained)
-	require.NoError(t, h.Drain(t.Context(), "redis-0"))
+	h.act(func(ctx context.Context) error { return h.Drain(ctx, "redis-0") })
 	h.assertNothingLeft()
 	h.awaitRest()
 	assert.Zero(t, client.Stop().Lost)
@@ -202,8 +220,7 @@ func (h *hook) dieAt(words string, delivered bool) {
 func (h *hook) repair(client *redis.Client) {
 	h.t.Helper()
 	h.restart()
-	h.observe()
-	require.NoError(h.t, h.Restore(h.t.Context()))
+	h.act(h.Restore)
 	h.assertNothingLeft()
 	h.awaitRest()
 	assert.Zero(h.t, client.Stop().Lost)
@@ -214,7 +231,10 @@ func (h *hook) assertNothingLeft() {
 	assert.Empty(h.t, h.journal)
 	assert.False(h.t, h.paused(), "writes are still paused")
 	for _, p := range h.pods[:3] {
-		assert.Equal(h.t, []any{"replica-priority", "100"}, h.do(p, redisPort, "CONFIG", "GET", "replica-priority").Val())
+		// Sentinel may still be moving this replica, and then disconnects its clients.
+		h.eventually(func(t *assert.CollectT) {
+			assert.Equal(t, []any{"replica-priority", "100"}, h.do(p, redisPort, "CONFIG", "GET", "replica-priority").Val())
+		})
 	}
 }
 

@@ -91,6 +91,17 @@ func (h *hook) observe() rollout.Database {
 	return seen
 }
 
+// act observes and acts until the action goes through, as a hook does. One attempt
+// may fail, since Sentinel disconnects the clients of a server whose role it changes.
+func (h *hook) act(action func(context.Context) error) {
+	h.t.Helper()
+	h.eventually(func(t *assert.CollectT) {
+		_, err := h.Observe(h.t.Context(), h.members())
+		require.NoError(t, err)
+		assert.NoError(t, action(h.t.Context()))
+	})
+}
+
 // await observes and tidies until a question gets no objection.
 func (h *hook) await(question func(rollout.Database) []rollout.Objection) {
 	h.t.Helper()

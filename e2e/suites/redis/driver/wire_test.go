@@ -17,6 +17,14 @@ type wire struct {
 	words     []string
 	delivered bool
 	kill      func()
+	// cuts holds the addresses whose next connection ends unanswered.
+	cuts sync.Map
+}
+
+// cutNext does to the next connection what Sentinel does to the clients of a
+// server whose role it changes.
+func (w *wire) cutNext(p *pod) {
+	w.cuts.Store(net.JoinHostPort(p.announced, redisPort), true)
 }
 
 // killAt calls kill once it has seen a command with each of these words in turn.
@@ -57,12 +65,15 @@ func (w *wire) forward(t *testing.T, from, to string) net.Listener {
 
 func (w *wire) carry(client net.Conn, to string) {
 	defer client.Close()
+	if _, cut := w.cuts.LoadAndDelete(to); cut {
+		return
+	}
 	server, err := net.Dial("tcp", to)
 	if err != nil {
 		return
 	}
 	defer server.Close()
-	go func() { _, _ = io.Copy(client, server) }()
+	go func() { _, _ = io.Copy(client, server); client.Close() }()
 	buffer := make([]byte, 4096)
 	for {
 		n, err := client.Read(buffer)
