@@ -161,7 +161,16 @@ func TestSentinelsMayFailOverWhileNoHookRuns(t *testing.T) {
 	h := start(t, setup{}).hook()
 	client := h.client()
 	h.dieAt("FAILOVER", false)
+	// Three candidates may split the vote, and then wait six minutes for the next.
+	// A Sentinel whose quorum is out of reach votes, but does not stand.
+	setQuorum := func(quorum int) {
+		for _, name := range []string{"sentinel-0", "sentinel-1"} {
+			h.must(name, sentinelPort, "SENTINEL", "SET", "mymaster", "quorum", quorum)
+		}
+	}
+	setQuorum(4)
 	h.eventually(func(t *assert.CollectT) { assert.NotEqual(t, h.pod("redis-0").announced, h.watched("ip")) })
+	setQuorum(2)
 	h.repair(client)
 	assert.NotEqual(t, "redis-0", h.primary().name)
 }
