@@ -91,13 +91,20 @@ func (h *hook) observe() rollout.Database {
 	return seen
 }
 
+func (h *hook) observeUntil(condition func(*assert.CollectT, rollout.Database)) {
+	h.t.Helper()
+	h.eventually(func(t *assert.CollectT) {
+		seen, err := h.Observe(h.t.Context(), h.members())
+		require.NoError(t, err)
+		condition(t, seen)
+	})
+}
+
 // act observes and acts until the action goes through, as a hook does. One attempt
 // may fail, since Sentinel disconnects the clients of a server whose role it changes.
 func (h *hook) act(action func(context.Context) error) {
 	h.t.Helper()
-	h.eventually(func(t *assert.CollectT) {
-		_, err := h.Observe(h.t.Context(), h.members())
-		require.NoError(t, err)
+	h.observeUntil(func(t *assert.CollectT, _ rollout.Database) {
 		assert.NoError(t, action(h.t.Context()))
 	})
 }
@@ -105,9 +112,7 @@ func (h *hook) act(action func(context.Context) error) {
 // await observes and tidies until a question gets no objection.
 func (h *hook) await(question func(rollout.Database) []rollout.Objection) {
 	h.t.Helper()
-	h.eventually(func(t *assert.CollectT) {
-		seen, err := h.Observe(h.t.Context(), h.members())
-		require.NoError(t, err)
+	h.observeUntil(func(t *assert.CollectT, seen rollout.Database) {
 		if !assert.Empty(t, question(seen)) {
 			require.NoError(t, h.Driver.(database.Tidier).Tidy(h.t.Context()))
 		}
@@ -124,9 +129,7 @@ func (h *hook) awaitRestart(name string) {
 // awaitObjection gives a rule's reason against a restart, once it has one.
 func (h *hook) awaitObjection(rule string, names ...string) (reason string) {
 	h.t.Helper()
-	h.eventually(func(t *assert.CollectT) {
-		seen, err := h.Observe(h.t.Context(), h.members())
-		require.NoError(t, err)
+	h.observeUntil(func(t *assert.CollectT, seen rollout.Database) {
 		reason = reasons(seen.MayRestart(names))[rule]
 		assert.NotEmpty(t, reason, rule)
 	})
