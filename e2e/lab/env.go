@@ -34,7 +34,7 @@ type Env struct {
 	T         T
 	Namespace string // also the name of its first node
 	Repo      *Repo
-	// Timeout bounds each wait.
+	// Timeout bounds each wait. It is there to end a hang: beside other suites, one sync can take minutes.
 	Timeout time.Duration
 
 	explainers []func() string
@@ -49,7 +49,7 @@ var (
 func New(t T) *Env {
 	t.Helper()
 	name := fmt.Sprintf("t%d-%.20s", environments.Add(1), notInName.ReplaceAllString(strings.ToLower(path.Base(t.Name())), ""))
-	e := &Env{Cluster: cluster, T: t, Namespace: name, Timeout: 6 * time.Minute}
+	e := &Env{Cluster: cluster, T: t, Namespace: name, Timeout: 15 * time.Minute}
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
 		Name: name, Annotations: map[string]string{"scheduler.alpha.kubernetes.io/node-selector": nodeLabel + "=" + name},
 	}}

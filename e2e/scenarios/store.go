@@ -65,9 +65,10 @@ func NewStore(t lab.T) *Store {
 	s.Restrict()
 	s.Repo.Copy("examples/generic", ExampleDir)
 	s.Group = group.Spec{SettleTime: &metav1.Duration{}, Timeouts: group.Timeouts{
-		Broken:    metav1.Duration{Duration: 10 * time.Second},
-		Stall:     metav1.Duration{Duration: 2 * time.Minute},
-		HookStart: metav1.Duration{Duration: time.Minute},
+		Broken: metav1.Duration{Duration: 10 * time.Second},
+		Stall:  metav1.Duration{Duration: 2 * time.Minute},
+		// On a busy machine, Argo CD can take over a minute from one hook to the next.
+		HookStart: metav1.Duration{Duration: 3 * time.Minute},
 	}}
 	s.SetEnv("TOYDB_CONFIG", "/etc/nginx/conf.d/default.conf")
 	return s

@@ -1,17 +1,19 @@
 package argocd_test
 
 import (
+	"fmt"
 	"net"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/rackwave/rackwave/e2e/lab"
 	"github.com/rackwave/rackwave/e2e/scenarios"
+	"github.com/rackwave/rackwave/internal/group"
 )
 
 func TestATerminatedSyncIsFinishedByTheNext(t *testing.T) {
@@ -30,12 +32,28 @@ func TestATerminatedSyncIsFinishedByTheNext(t *testing.T) {
 	s.AssertSafeRoll(observer)
 }
 
+// awaitHeartbeat waits until the halted hook has moved its Job's deadline, and that of the rack after its own.
+func awaitHeartbeat(t *testing.T, s *scenarios.Store) {
+	deadlines := func() (job int64, rack string) {
+		hook, err := s.Client.BatchV1().Jobs(s.Namespace).Get(t.Context(), group.ObjectName("store", group.StepRack, "store-b"), metav1.GetOptions{})
+		require.NoError(t, err)
+		return *hook.Spec.ActiveDeadlineSeconds, s.StatefulSet("store-c").Annotations[group.AnnotationDeadline]
+	}
+	firstJob, firstRack := deadlines()
+	s.Await("the hook to extend its deadlines", func() error {
+		if job, rack := deadlines(); job <= firstJob || rack <= firstRack {
+			return fmt.Errorf("the Job has %d s, and store-c has until %q", job, rack)
+		}
+		return nil
+	})
+}
+
 // A hook that is killed whenever it starts leaves no verdict. Its deadline must end the wait.
 func TestADeadHookCannotHangTheSync(t *testing.T) {
 	s, app := newStore(t, lab.ArgoOptions{})
-	s.Group.Timeouts.HookStart.Duration = 30 * time.Second
 	observer := s.Start().Observe()
 	_, release := s.HaltMidRoll()
+	awaitHeartbeat(t, s)
 	outcome := app.AwaitStatus("the sync to fail", func(status lab.ArgoStatus) bool {
 		for _, pod := range s.RunningHooks() {
 			_ = s.Kubelet.Kill(s.Namespace, pod.Name) // It may have ended already.

@@ -40,7 +40,6 @@ type ring struct {
 func newRing(t *testing.T) *ring {
 	t.Parallel()
 	env := lab.New(t)
-	env.Timeout = 12 * time.Minute
 	env.Restrict()
 	env.Repo.Copy("examples/cassandra", "example")
 	env.Repo.Write("app/kustomization.yaml", overlay)

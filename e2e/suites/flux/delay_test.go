@@ -12,7 +12,6 @@ import (
 // BenchmarkChain times a commit that runs every hook and restarts nothing, which leaves the chain's own delays.
 func BenchmarkChain(b *testing.B) {
 	s := storeFor(b, lab.FluxOptions{})
-	s.Timeout = 15 * time.Minute
 	s.Start()
 	flux := s.Engine.(*lab.Flux)
 	defer func() { require.NoError(b, flux.Restart(b.Context(), s.Cluster, lab.QuickFlux...)) }()

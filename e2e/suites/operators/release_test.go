@@ -2,7 +2,6 @@ package operators
 
 import (
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -19,7 +18,6 @@ var poolByPool = []string{"logs-data-a-0", "logs-data-b-0", "logs-managers-0"}
 
 func startLogs(t *testing.T, release string, options lab.ArgoOptions) (*lab.Env, *lab.ArgoApp) {
 	env := prepare(t, standin.OpenSearch, "logs.yaml", "OpenSearchCluster/logs")
-	env.Timeout = 10 * time.Minute
 	env.Repo.Replace(groupFile, "releasePools: false", "releasePools: "+release)
 	if len(options.SyncOptions) > 0 {
 		// Under server-side apply, Argo CD takes a default inside a list for a difference.
