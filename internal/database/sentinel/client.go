@@ -169,7 +169,7 @@ func (s *sentinel) read(ctx context.Context, c *redis.Client, masterName string)
 func scanEntries(replies []map[string]string) ([]entry, error) {
 	entries := make([]entry, len(replies))
 	for i, reply := range replies {
-		if err := info(reply).scan(&entries[i], "ip", "flags"); err != nil {
+		if err := info(reply).scan(&entries[i], "ip", "flags", "last-ok-ping-reply"); err != nil {
 			return nil, err
 		}
 	}

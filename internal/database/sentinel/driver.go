@@ -19,6 +19,7 @@ type driver struct {
 	// view and the two ports are those of the last successful Observe.
 	view                    *view
 	redisPort, sentinelPort port
+	roster                  roster
 	// copied is the furthest that each replica's first copy has come, by run ID.
 	copied map[string]int64
 	// failure is why the last failover failed, at failedAt.

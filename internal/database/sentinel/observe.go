@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 	corev1 "k8s.io/api/core/v1"
@@ -35,11 +36,14 @@ func (d *driver) Observe(ctx context.Context, members []database.Member) (rollou
 	for _, m := range members {
 		v.members = append(v.members, &member{name: m.Name, address: m.Address(), outdated: m.Outdated, runsRedis: true, runsSentinel: true})
 	}
+	asked := time.Now()
 	v = d.ask(ctx, v)
 	v.assignRoles(members, d.redisPort.number, d.sentinelPort.number)
 	if len(v.servers()) == 0 && len(v.sentinels()) == 0 {
 		return nil, v.unreachable()
 	}
+	d.roster.update(v, time.Now())
+	d.roster.markUnheard(v, asked)
 	d.recordCopies(v)
 	d.view = v
 	d.dropEndedNotes(ctx)

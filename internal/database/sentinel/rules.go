@@ -183,6 +183,9 @@ func departedForgotten(v *view, _ change) string {
 		if departed := v.departed(m.sentinel); len(departed) > 0 {
 			return fmt.Sprintf("the Sentinel of %s still remembers %s, which has left; it is reset once no member is down", m.name, departed[0].address())
 		}
+		if missing := v.missing(m.sentinel); len(missing) > 0 {
+			return fmt.Sprintf("the Sentinel of %s has yet to hear from %s, or to find it down (down-after-milliseconds)", m.name, missing[0].address())
+		}
 	}
 	return ""
 }
@@ -211,7 +214,7 @@ func sentinelQuorum(v *view, c change) string {
 // votes counts a Sentinel and the peers that it would reach without these members.
 func (v *view) votes(s *sentinel, down []string) int {
 	return 1 + len(filter(s.peers, func(e entry) bool {
-		return e.up() && !slices.ContainsFunc(v.sentinels(), func(m *member) bool {
+		return e.up() && !e.unheard && !slices.ContainsFunc(v.sentinels(), func(m *member) bool {
 			return m.sentinel.id == e.RunID && slices.Contains(down, m.name)
 		})
 	}))

@@ -72,6 +72,11 @@ type entry struct {
 	Quorum      int    `redis:"quorum"`
 	Epoch       int64  `redis:"config-epoch"`
 	DownAfterMS int64  `redis:"down-after-milliseconds"`
+	SilentMS    int64  `redis:"last-ok-ping-reply"`
+
+	// unheard says that the server has answered neither the hook nor, since the
+	// roster last changed, this Sentinel.
+	unheard bool
 }
 
 // address is what a server announces, which need not be its pod's IP.
@@ -200,12 +205,17 @@ func (v *view) candidates(except []string) []*member {
 	return filter(without(v.replicas(), except), func(m *member) bool { return m.redis.Priority > 0 })
 }
 
-// departed lists the records that a reset would rid the Sentinel of.
-func (v *view) departed(s *sentinel) []entry {
+// missing lists the Sentinel's records of servers that show no sign of life.
+func (v *view) missing(s *sentinel) []entry {
 	primary := v.primary()
 	return filter(slices.Concat(s.peers, s.replicas), func(e entry) bool {
-		return !e.up() && primary != nil && !slices.Contains(primary.redis.attached, e.address())
+		return (!e.up() || e.unheard) && primary != nil && !slices.Contains(primary.redis.attached, e.address())
 	})
+}
+
+// departed lists the records that a reset would rid the Sentinel of.
+func (v *view) departed(s *sentinel) []entry {
+	return filter(v.missing(s), func(e entry) bool { return !e.up() })
 }
 
 // Standing implements rollout.Database.

@@ -79,6 +79,24 @@ func TestDepartedSentinelsAreForgottenOneSentinelAtATime(t *testing.T) {
 	h.must("sentinel-2", sentinelPort, "SENTINEL", "CKQUORUM", "mymaster")
 }
 
+func TestSentinelThatVanishedIsForgottenThoughItStillLooksUp(t *testing.T) {
+	t.Parallel()
+	h := start(t, setup{}).hook()
+	extra := h.add("sentinel-3", "sentinel")
+	h.startSentinel(extra, h.pod("redis-0"))
+	h.awaitRest()
+
+	h.disown(extra)
+	h.awaitRest()
+	assert.Equal(t, "3", h.watched("num-other-sentinels"), "a live Sentinel outside the group is no obstacle")
+
+	h.pods = append(h.pods, extra)
+	h.awaitRest()
+	h.vanish(extra)
+	h.awaitRest()
+	assert.Equal(t, "2", h.watched("num-other-sentinels"))
+}
+
 func TestRollWithNewAddressesLeavesNoRecordBehind(t *testing.T) {
 	t.Parallel()
 	h := start(t, setup{sidecars: true}).hook()

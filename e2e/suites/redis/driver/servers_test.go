@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -58,6 +59,7 @@ type pod struct {
 	outdated         bool
 	ports            []string
 	stop             []func()
+	processes        []*os.Process
 }
 
 var clusters atomic.Int32
@@ -136,7 +138,7 @@ func (c *cluster) run(p *pod, port string, lines []string, args ...string) {
 	require.NoError(c.t, server.Start())
 	listener := c.wire.forward(c.t, net.JoinHostPort(p.podIP, port), net.JoinHostPort(p.announced, port))
 	stop := func() { listener.Close(); _ = server.Process.Kill(); _ = server.Wait() }
-	p.ports, p.stop = append(p.ports, port), append(p.stop, stop)
+	p.ports, p.stop, p.processes = append(p.ports, port), append(p.stop, stop), append(p.processes, server.Process)
 	c.t.Cleanup(func() {
 		stop()
 		if log, _ := os.ReadFile(filepath.Join(dir, "log")); c.t.Failed() {
@@ -151,6 +153,20 @@ func (c *cluster) kill(p *pod) {
 	for _, stop := range p.stop {
 		stop()
 	}
+}
+
+// disown takes a pod out of the group, and leaves its servers running.
+func (c *cluster) disown(p *pod) {
+	c.pods = slices.DeleteFunc(c.pods, func(member *pod) bool { return member == p })
+}
+
+// vanish removes a pod as a cluster's network does: its address neither answers
+// nor refuses.
+func (c *cluster) vanish(p *pod) {
+	for _, process := range p.processes {
+		require.NoError(c.t, process.Signal(syscall.SIGSTOP))
+	}
+	c.disown(p)
 }
 
 // replace gives a pod new addresses, new IDs and no data.
