@@ -81,7 +81,9 @@ func (p port) readServer(ctx context.Context, address string) (*server, error) {
 		if err := fields.scan(&s, "run_id", "role", "master_replid", "master_repl_offset"); err != nil {
 			return err
 		}
-		s.attached = attachedReplicas(fields)
+		if s.attached, err = attachedReplicas(fields); err != nil {
+			return err
+		}
 		// INFO tells only whether min-replicas-to-write is in force.
 		if _, inForce := fields["min_slaves_good_slaves"]; inForce {
 			s.minReplicas, s.minReplicasErr = readMinReplicas(ctx, c)
@@ -94,18 +96,23 @@ func (p port) readServer(ctx context.Context, address string) (*server, error) {
 	return &s, nil
 }
 
-// attachedReplicas reads lines such as "slave0:ip=10.0.0.1,port=6379,state=online".
-func attachedReplicas(fields info) []address {
-	var attached []address
+// attachedReplicas reads lines such as "slave0:ip=10.0.0.1,port=6379,state=online,lag=0".
+func attachedReplicas(fields info) (map[address]time.Duration, error) {
+	attached := map[address]time.Duration{}
 	for i := 0; fields["slave"+strconv.Itoa(i)] != ""; i++ {
 		values := map[string]string{}
 		for pair := range strings.SplitSeq(fields["slave"+strconv.Itoa(i)], ",") {
 			key, value, _ := strings.Cut(pair, "=")
 			values[key] = value
 		}
-		attached = append(attached, address{values["ip"], values["port"]})
+		lag, err := strconv.Atoi(values["lag"])
+		if err != nil {
+			return nil, fmt.Errorf("the lag of its replica %s: %w", values["ip"], err)
+		}
+		// The lag is in whole seconds, rounded either way.
+		attached[address{values["ip"], values["port"]}] = time.Duration(lag+1) * time.Second
 	}
-	return attached
+	return attached, nil
 }
 
 func readMinReplicas(ctx context.Context, c *redis.Client) (int, error) {

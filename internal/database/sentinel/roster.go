@@ -1,6 +1,7 @@
 package sentinel
 
 import (
+	"maps"
 	"slices"
 	"time"
 )
@@ -9,38 +10,50 @@ import (
 //
 // A Sentinel flags a server as disconnected only between two attempts to connect,
 // and an attempt on the address of a pod that is gone may hang. Such a record looks
-// up for all of down-after-milliseconds, just as that of a live outsider does. What
-// tells them apart is that the outsider still answers pings after the pod has gone.
+// up for all of down-after-milliseconds, just as that of a live server does. What
+// tells them apart is that the live one still answers pings after the pod has gone.
 type roster struct {
-	// names are those of the members, and ids those of the servers that answered.
-	names, ids []string
-	since      time.Time
+	members []string
+	// answering says since when each server has answered the hook, by ID. The time
+	// is zero for one that always has.
+	answering map[string]time.Time
+	changed   time.Time
 }
 
 func (r *roster) update(v *view, now time.Time) {
-	var names, ids []string
+	var members []string
+	answering := map[string]time.Time{}
 	for _, m := range v.members {
-		names = append(names, m.name)
-		if m.redis != nil {
-			ids = append(ids, m.redis.RunID)
-		}
-		if m.sentinel != nil {
-			ids = append(ids, m.sentinel.id)
+		members = append(members, m.name)
+		for _, id := range m.ids() {
+			since, known := r.answering[id]
+			if !known && r.answering != nil {
+				since = now
+			}
+			answering[id] = since
 		}
 	}
-	if !slices.Equal(names, r.names) || !slices.Equal(ids, r.ids) {
-		*r = roster{names, ids, now}
+	if !slices.Equal(members, r.members) || !maps.Equal(answering, r.answering) {
+		*r = roster{members, answering, now}
 	}
 }
 
-// markUnheard marks the records that may be of a server that has left. The
-// Sentinels gave their answers no earlier than asked.
+// markUnheard marks the records that may be of a pod that has gone, also where its
+// successor has the same ID. The servers gave their answers no earlier than asked.
 func (r *roster) markUnheard(v *view, asked time.Time) {
+	attached := v.attached()
 	for _, m := range v.sentinels() {
 		for _, records := range [][]entry{m.sentinel.peers, m.sentinel.replicas} {
 			for i, e := range records {
-				heard := asked.Add(-time.Duration(e.SilentMS) * time.Millisecond)
-				records[i].unheard = !slices.Contains(r.ids, e.RunID) && !heard.After(r.since)
+				silence := time.Duration(e.SilentMS) * time.Millisecond
+				if toPrimary, ok := attached[e.address()]; ok {
+					silence = min(silence, toPrimary)
+				}
+				since, answers := r.answering[e.RunID]
+				if !answers {
+					since = r.changed
+				}
+				records[i].unheard = !asked.Add(-silence).After(since)
 			}
 		}
 	}

@@ -183,8 +183,8 @@ func departedForgotten(v *view, _ change) string {
 		if departed := v.departed(m.sentinel); len(departed) > 0 {
 			return fmt.Sprintf("the Sentinel of %s still remembers %s, which has left; it is reset once no member is down", m.name, departed[0].address())
 		}
-		if missing := v.missing(m.sentinel); len(missing) > 0 {
-			return fmt.Sprintf("the Sentinel of %s has yet to hear from %s, or to find it down (down-after-milliseconds)", m.name, missing[0].address())
+		if unheard := m.sentinel.unheard(); len(unheard) > 0 {
+			return fmt.Sprintf("the Sentinel of %s has yet to hear from %s, or to find it gone (down-after-milliseconds, repl-timeout)", m.name, unheard[0].address())
 		}
 	}
 	return ""

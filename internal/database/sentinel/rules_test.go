@@ -7,6 +7,7 @@ import (
 	"slices"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -107,7 +108,7 @@ func TestMayRestart(t *testing.T) {
 		"a departed replica":       {func(v *view) { v.s("s1").replicas = append(v.s("s1").replicas, ghost) }, list{"r1"}, list{"departed-forgotten"}},
 		"a down member's record":   {func(v *view) { v.lose("r2") }, list{"r1"}, nil},
 		"one that reset would find": {func(v *view) {
-			v.s("s1").replicas, v.r("r0").attached = append(v.s("s1").replicas, ghost), []address{ghost.address()}
+			v.s("s1").replicas, v.r("r0").attached = append(v.s("s1").replicas, ghost), map[address]time.Duration{ghost.address(): 0}
 		}, list{"r1"}, nil},
 
 		"two Sentinels of three": {func(*view) {}, list{"s0", "s1"}, list{"sentinel-quorum"}},

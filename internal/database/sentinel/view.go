@@ -5,6 +5,7 @@ import (
 	"net"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/rackwave/rackwave/internal/rollout"
 )
@@ -43,8 +44,9 @@ type server struct {
 	ReceivedBytes int64  `redis:"master_sync_read_bytes"`
 	LoadedBytes   int64  `redis:"loading_loaded_bytes"`
 
-	copied         int64
-	attached       []address
+	copied int64
+	// attached gives the longest that each of its replicas can have been silent.
+	attached       map[address]time.Duration
 	minReplicas    int
 	minReplicasErr error
 }
@@ -74,8 +76,7 @@ type entry struct {
 	DownAfterMS int64  `redis:"down-after-milliseconds"`
 	SilentMS    int64  `redis:"last-ok-ping-reply"`
 
-	// unheard says that the server has answered neither the hook nor, since the
-	// roster last changed, this Sentinel.
+	// unheard says that the last sign of life may be from a pod that has gone. See roster.
 	unheard bool
 }
 
@@ -104,6 +105,18 @@ func (s *sentinel) elected() string {
 		}
 	}
 	return ""
+}
+
+// ids lists those of the member's servers that answered.
+func (m *member) ids() []string {
+	var ids []string
+	if m.redis != nil {
+		ids = append(ids, m.redis.RunID)
+	}
+	if m.sentinel != nil {
+		ids = append(ids, m.sentinel.id)
+	}
+	return ids
 }
 
 // silence says which of the member's servers did not answer, and why.
@@ -205,17 +218,26 @@ func (v *view) candidates(except []string) []*member {
 	return filter(without(v.replicas(), except), func(m *member) bool { return m.redis.Priority > 0 })
 }
 
-// missing lists the Sentinel's records of servers that show no sign of life.
-func (v *view) missing(s *sentinel) []entry {
-	primary := v.primary()
-	return filter(slices.Concat(s.peers, s.replicas), func(e entry) bool {
-		return (!e.up() || e.unheard) && primary != nil && !slices.Contains(primary.redis.attached, e.address())
-	})
+// attached gives the primary's replicas, members or not. It lists one that has
+// vanished until repl-timeout.
+func (v *view) attached() map[address]time.Duration {
+	if primary := v.primary(); primary != nil {
+		return primary.redis.attached
+	}
+	return nil
 }
 
 // departed lists the records that a reset would rid the Sentinel of.
 func (v *view) departed(s *sentinel) []entry {
-	return filter(v.missing(s), func(e entry) bool { return !e.up() })
+	attached := v.attached()
+	return filter(slices.Concat(s.peers, s.replicas), func(e entry) bool {
+		_, foundAgain := attached[e.address()]
+		return !e.up() && !foundAgain
+	})
+}
+
+func (s *sentinel) unheard() []entry {
+	return filter(slices.Concat(s.peers, s.replicas), func(e entry) bool { return e.unheard })
 }
 
 // Standing implements rollout.Database.

@@ -97,6 +97,18 @@ func TestSentinelThatVanishedIsForgottenThoughItStillLooksUp(t *testing.T) {
 	assert.Equal(t, "2", h.watched("num-other-sentinels"))
 }
 
+func TestNextHookForgetsAReplicaThatVanishedThoughThePrimaryStillListsIt(t *testing.T) {
+	t.Parallel()
+	// As with the defaults, the Sentinels give a replica up before the primary does.
+	h := start(t, setup{redis: []string{"repl-timeout 20", "repl-ping-replica-period 1"}}).hook()
+	h.awaitRest()
+
+	h.vanish(h.pod("redis-2"))
+	h.restart()
+	h.awaitRest()
+	assert.Equal(t, "1", h.watched("num-slaves"))
+}
+
 func TestRollWithNewAddressesLeavesNoRecordBehind(t *testing.T) {
 	t.Parallel()
 	h := start(t, setup{sidecars: true}).hook()
