@@ -96,7 +96,7 @@ func (p port) readServer(ctx context.Context, address string) (*server, error) {
 	return &s, nil
 }
 
-// attachedReplicas reads lines such as "slave0:ip=10.0.0.1,port=6379,state=online,lag=0".
+// attachedReplicas reads lines such as "slave0:ip=10.0.0.1,port=6379,state=online,offset=7,lag=0".
 func attachedReplicas(fields info) (map[address]time.Duration, error) {
 	attached := map[address]time.Duration{}
 	for i := 0; fields["slave"+strconv.Itoa(i)] != ""; i++ {
@@ -108,6 +108,11 @@ func attachedReplicas(fields info) (map[address]time.Duration, error) {
 		lag, err := strconv.Atoi(values["lag"])
 		if err != nil {
 			return nil, fmt.Errorf("the lag of its replica %s: %w", values["ip"], err)
+		}
+		// A replica that is copying acknowledges nothing, nor does a client of the old
+		// SYNC command, which the primary never drops. Both pass for alive.
+		if values["offset"] == "0" {
+			lag = 0
 		}
 		// The lag is in whole seconds, rounded either way.
 		attached[address{values["ip"], values["port"]}] = time.Duration(lag+1) * time.Second

@@ -46,8 +46,9 @@ func (r *roster) markUnheard(v *view, asked time.Time) {
 		for _, records := range [][]entry{m.sentinel.peers, m.sentinel.replicas} {
 			for i, e := range records {
 				silence := time.Duration(e.SilentMS) * time.Millisecond
-				if toPrimary, ok := attached[e.address()]; ok {
-					silence = min(silence, toPrimary)
+				// A record without an ID counts its silence from when it was made, as by a reset.
+				if toPrimary, ok := attached[e.address()]; ok && (toPrimary < silence || e.RunID == "") {
+					silence = toPrimary
 				}
 				since, answers := r.answering[e.RunID]
 				if !answers {

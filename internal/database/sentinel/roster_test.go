@@ -82,6 +82,14 @@ func TestRemovedReplicaThatThePrimaryStillLists(t *testing.T) {
 	assert.Equal(t, []string{"departed-forgotten"}, names(w.observe(2*time.Minute, time.Minute).Recovered()))
 	assert.Empty(t, w.departed(w.s("s0")), "a reset would find it again")
 
+	for _, m := range w.sentinels() {
+		m.sentinel.replicas[1] = entry{Host: r2.host, Port: r2.port}
+	}
+	assert.Equal(t, []string{"departed-forgotten"}, names(w.observe(2*time.Minute, 2*time.Minute).Recovered()), "a reset has found it again")
+
+	for _, m := range w.sentinels() {
+		m.sentinel.replicas[1].Flags = "s_down"
+	}
 	w.r("r0").attached[r2] = time.Second
 	assert.Empty(t, w.observe(2*time.Minute, time.Minute).Recovered(), "it lives, out of the Sentinels' reach")
 

@@ -45,7 +45,7 @@ type server struct {
 	LoadedBytes   int64  `redis:"loading_loaded_bytes"`
 
 	copied int64
-	// attached gives the longest that each of its replicas can have been silent.
+	// attached gives how long each of its replicas has been silent.
 	attached       map[address]time.Duration
 	minReplicas    int
 	minReplicasErr error

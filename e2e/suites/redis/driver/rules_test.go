@@ -1,6 +1,8 @@
 package driver_test
 
 import (
+	"io"
+	"net"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -107,6 +109,23 @@ func TestNextHookForgetsAReplicaThatVanishedThoughThePrimaryStillListsIt(t *test
 	h.restart()
 	h.awaitRest()
 	assert.Equal(t, "1", h.watched("num-slaves"))
+}
+
+func TestClientOfTheOldSyncCommandIsNoObstacle(t *testing.T) {
+	t.Parallel()
+	h := start(t, setup{}).hook()
+	client, err := net.Dial("tcp", net.JoinHostPort(h.pod("redis-0").announced, redisPort))
+	require.NoError(t, err)
+	defer client.Close()
+	_, err = io.WriteString(client, "SYNC\r\n")
+	require.NoError(t, err)
+	go func() { _, _ = io.Copy(io.Discard, client) }()
+	h.eventually(func(t *assert.CollectT) {
+		assert.Regexp(t, `port=0,state=online,offset=0,lag=\d\d`, h.info(h.pod("redis-0"), "slave2"))
+		assert.Equal(t, "3", h.watched("num-slaves"))
+	})
+
+	h.awaitRest()
 }
 
 func TestRollWithNewAddressesLeavesNoRecordBehind(t *testing.T) {
