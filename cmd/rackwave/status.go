@@ -62,24 +62,20 @@ func newStatusCommand() *cobra.Command {
 }
 
 func statusReport(ctx context.Context, client *oncall.Client, name, output string) (string, error) {
-	groups, err := client.Groups(ctx, name)
+	statuses, err := client.Statuses(ctx, name)
 	if err != nil {
 		return "", err
-	}
-	statuses, texts := []*oncall.Status{}, []string{}
-	for _, g := range groups {
-		status, err := g.Status(ctx)
-		if err != nil {
-			return "", err
-		}
-		statuses, texts = append(statuses, status), append(texts, status.Text())
 	}
 	if output == "json" {
 		text, err := json.MarshalIndent(statuses, "", "  ")
 		return string(text) + "\n", err
 	}
-	if len(groups) == 0 {
+	if len(statuses) == 0 {
 		return "No groups found.\n", nil
+	}
+	var texts []string
+	for _, status := range statuses {
+		texts = append(texts, status.Text())
 	}
 	return strings.Join(texts, "\n"), nil
 }

@@ -48,6 +48,30 @@ func TestStatusSaysWhatRefusesTheHooksPodUntilAHookRuns(t *testing.T) {
 	})
 }
 
+func TestStatusSaysWhatRefusesAReleasesFirstHook(t *testing.T) {
+	clustertest.Run(t, func(t *testing.T, c *clustertest.Cluster) {
+		release, chart := c.Release("shop"), source("db:1")
+		require.NoError(t, release.Adopt(chart[0], chart[1:]...))
+		c.RefusePods(func(*corev1.Pod) string { return overQuota })
+		require.Error(t, release.Upgrade(chart[1:]...))
+		for _, name := range []string{"", "store"} {
+			statuses, err := client(t, c).Statuses(t.Context(), name)
+			require.NoError(t, err)
+			require.Len(t, statuses, 1)
+			assert.Regexp(t, `(?s)^db/store has no plan yet\n.*its pod cannot be created: `+overQuota, statuses[0].Text())
+		}
+		_, err := client(t, c).Statuses(t.Context(), "other")
+		require.ErrorContains(t, err, `there is no group "other"`)
+
+		c.RefusePods(nil)
+		require.NoError(t, release.Upgrade(chart[1:]...))
+		statuses, err := client(t, c).Statuses(t.Context(), "")
+		require.NoError(t, err)
+		require.Len(t, statuses, 1)
+		assert.Regexp(t, `^db/store \(opensearch\) .* 3/3\n`, statuses[0].Text())
+	})
+}
+
 func TestStatusSaysWhyTheHooksPodDoesNotStartAlsoOnceItIsGone(t *testing.T) {
 	clustertest.Run(t, func(t *testing.T, c *clustertest.Cluster) {
 		const denied = `Failed to pull image "rackwave": denied`

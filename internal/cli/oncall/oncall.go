@@ -56,6 +56,25 @@ type Group struct {
 
 // Groups finds the group of a name, or every group if the name is empty.
 func (c *Client) Groups(ctx context.Context, name string) ([]*Group, error) {
+	groups, err := c.planned(ctx, name)
+	if err == nil && name != "" && len(groups) == 0 {
+		err = c.unknown(name)
+	}
+	return groups, err
+}
+
+func (c *Client) unknown(name string) error {
+	return fmt.Errorf("there is no group %q in %s; `rackwave status -A` lists them all", name, c.where())
+}
+
+func (c *Client) in(namespace string) *Client {
+	own := *c
+	own.namespace = namespace
+	return &own
+}
+
+// planned is Groups, for which finding none is no error.
+func (c *Client) planned(ctx context.Context, name string) ([]*Group, error) {
 	selector := labels.Set{group.LabelRole: group.RolePlan}
 	plans, err := c.kube.CoreV1().ConfigMaps(c.namespace).List(ctx, metav1.ListOptions{LabelSelector: selector.String()})
 	if err != nil {
@@ -72,12 +91,7 @@ func (c *Client) Groups(ctx context.Context, name string) ([]*Group, error) {
 		if err != nil {
 			return nil, fmt.Errorf("reading ConfigMap %s: %w", object.Name, err)
 		}
-		own := *c
-		own.namespace = object.Namespace
-		groups = append(groups, &Group{Client: &own, Plan: plan, object: object})
-	}
-	if name != "" && len(groups) == 0 {
-		return nil, fmt.Errorf("there is no group %q in %s; `rackwave status -A` lists them all", name, c.where())
+		groups = append(groups, &Group{Client: c.in(object.Namespace), Plan: plan, object: object})
 	}
 	return groups, nil
 }

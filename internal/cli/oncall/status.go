@@ -50,6 +50,35 @@ type MemberStatus struct {
 	OlderThan []string `json:"olderThanSecrets,omitempty"`
 }
 
+// Statuses returns the status of the group of a name, or of every group if the name is empty.
+func (c *Client) Statuses(ctx context.Context, name string) ([]*Status, error) {
+	groups, err := c.planned(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	statuses := []*Status{}
+	for _, g := range groups {
+		status, err := g.Status(ctx)
+		if err != nil {
+			return nil, err
+		}
+		statuses = append(statuses, status)
+	}
+	for _, g := range c.unplanned(ctx, name, groups) {
+		step, err := g.unrecordedStep(ctx, nil)
+		if err != nil {
+			return nil, err
+		}
+		if step != nil {
+			statuses = append(statuses, &Status{Name: g.Plan.Group, Namespace: g.namespace, Step: step, Racks: []RackStatus{}})
+		}
+	}
+	if name != "" && len(statuses) == 0 {
+		return nil, c.unknown(name)
+	}
+	return statuses, nil
+}
+
 // Status reads the API server only. What the database says comes from the hook.
 func (g *Group) Status(ctx context.Context) (*Status, error) {
 	state, err := g.read(ctx)

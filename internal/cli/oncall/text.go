@@ -16,7 +16,11 @@ func (s *Status) Text() string {
 	for _, rack := range s.Racks {
 		current, total = current+rack.Current, total+rack.Total
 	}
-	fmt.Fprintf(&text, "%s/%s (%s)  %s\n", s.Namespace, s.Name, s.Database, bar(current, total))
+	summary := fmt.Sprintf("(%s)  %s", s.Database, bar(current, total))
+	if s.Database == "" {
+		summary = "has no plan yet"
+	}
+	fmt.Fprintf(&text, "%s/%s %s\n", s.Namespace, s.Name, summary)
 
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	line := func(label, value string) {
