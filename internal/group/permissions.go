@@ -27,7 +27,10 @@ func (p *Plan) Rules(engine Engine, jobs []string) []rbacv1.PolicyRule {
 		allow("", "configmaps", []string{p.ObjectName(RolePlan)}, "get")
 	}
 	allow("coordination.k8s.io", "leases", journal, "get", "create", "patch", "update")
-	allow("", "events", nil, "create")
+	// Only Events say why a pod cannot be created, or its volume bound or mounted.
+	allow("", "events", nil, "create", "list")
+	// Pods may have claims although the plan has none: an operator's, or those of a rack that has left the source.
+	allow("", "persistentvolumeclaims", nil, "list")
 	if engine == Flux {
 		allow("batch", "jobs", nil, "list", "delete")
 		// Only a cleanup has a deadline to extend.
@@ -45,8 +48,6 @@ func (p *Plan) Rules(engine Engine, jobs []string) []rbacv1.PolicyRule {
 	}
 	allow("apps", "statefulsets", nil, "list", "watch")
 	allow("", "pods", nil, "list", "watch")
-	// Only Events say why a pod cannot be created, or its volume mounted.
-	allow("", "events", nil, "list")
 	if len(deployments) > 0 {
 		allow("apps", "deployments", deployments, "get")
 	}
@@ -64,8 +65,6 @@ func (p *Plan) Rules(engine Engine, jobs []string) []rbacv1.PolicyRule {
 	allow("", "pods/eviction", nil, "create")
 	allow("policy", "poddisruptionbudgets", nil, "list")
 	allow("", "secrets", journal, "get", "create", "patch", "delete")
-	// A rack that has left the source may have claims although the plan has none.
-	allow("", "persistentvolumeclaims", nil, "list")
 	// A HelmRelease's Role is written once, whatever its values become.
 	if p.HasClaims() || engine == Helm {
 		allow("", "persistentvolumeclaims", nil, "patch")

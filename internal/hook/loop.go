@@ -187,9 +187,7 @@ func (h *hook) look(ctx context.Context, world *observe.World) error {
 	if err := h.interpret(ctx, world, nil, ""); err != nil {
 		return err
 	}
-	if err := h.observer.Explain(ctx, h.seen); err != nil && ctx.Err() == nil {
-		h.log.Printf("could not find out why a pod is late: %v", err)
-	}
+	h.logUnexplained(ctx, h.observer.Explain(ctx, h.seen))
 	view, err := h.driver.Observe(ctx, h.seen.Members)
 	if err != nil {
 		h.snapshot.Unreachable = err.Error()
@@ -199,6 +197,12 @@ func (h *hook) look(ctx context.Context, world *observe.World) error {
 	// One slow reply must not look like a long run of them.
 	h.snapshot.Now = time.Now()
 	return ctx.Err()
+}
+
+func (h *hook) logUnexplained(ctx context.Context, err error) {
+	if err != nil && ctx.Err() == nil {
+		h.log.Printf("could not find out why a pod is late: %v", err)
+	}
 }
 
 func (h *hook) interpret(ctx context.Context, world *observe.World, view policy.Database, unreachable string) error {

@@ -61,5 +61,7 @@ func (h *hook) passOn(ctx context.Context) policy.SelfRolling {
 	if err != nil {
 		return policy.SelfRolling{Reason: err.Error()}
 	}
-	return policy.SelfRolling{Finished: state.Finished, Reason: state.Reason}
+	rolling, err := h.observer.ExplainOperated(ctx, state)
+	h.logUnexplained(ctx, err)
+	return rolling
 }

@@ -21,6 +21,7 @@ type cluster struct {
 	layout    layout
 	workloads []workload
 	pods      *Pods
+	objects   Objects
 }
 
 // look reads the workloads before their pods, so that no pod is older than the workload that explains it.
@@ -56,7 +57,7 @@ func (c Clients) look(ctx context.Context, resource *unstructured.Unstructured) 
 	if err != nil {
 		return nil, err
 	}
-	seen.pods = IndexPods(pods.Items)
+	seen.pods, seen.objects = IndexPods(pods.Items), Objects{sets.Items, deployments.Items, pods.Items}
 	return seen, nil
 }
 

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -32,6 +34,15 @@ type State struct {
 	// Reason says what is awaited. It changes only when something moves, and
 	// leaves naming the rack to the caller.
 	Reason string
+	// Objects may show why, once the rack is applied.
+	Objects
+}
+
+// Objects are what an operator has made for one resource.
+type Objects struct {
+	StatefulSets []appsv1.StatefulSet
+	Deployments  []appsv1.Deployment
+	Pods         []corev1.Pod
 }
 
 // Observe says whether the operator has finished with the rack as the plan has it.
@@ -52,7 +63,7 @@ func Observe(ctx context.Context, clients Clients, rack group.Rack) (State, erro
 		return State{}, err
 	}
 	if reason := seen.unfinished(time.Now()); reason != "" {
-		return State{Applied: true, Reason: reason}, nil
+		return State{Applied: true, Reason: reason, Objects: seen.objects}, nil
 	}
 	return State{Applied: true, Finished: true, Reason: "the operator has finished"}, nil
 }
@@ -87,6 +98,7 @@ func Rules(plan *group.Plan) []rbacv1.PolicyRule {
 		allow("", "pods", nil, "list")
 		allow("apps", "statefulsets", nil, "list")
 		allow("apps", "deployments", nil, "list")
+		allow("apps", "controllerrevisions", nil, "get")
 	}
 	return rules
 }

@@ -77,7 +77,7 @@ func (r *release) step(ctx context.Context, wanted *pools) (State, error) {
 	next, blocker := way.next(seen, time.Now())
 	switch {
 	case blocker != "":
-		return State{Reason: blocker}, nil
+		return State{Reason: blocker, Objects: seen.objects}, nil
 	case next != nil:
 		_, err := r.write(ctx, way.with(*next))
 		return State{Reason: "released pool " + next.Component}, err

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/rackwave/rackwave/internal/group"
@@ -33,7 +34,11 @@ func (r *Run) NextPool(p *Pools) Action {
 	default:
 		action = say(PassOn, "releasing %s: %s", p.Rack, p.Reason)
 	}
-	if limit := p.Spec.Timeouts.Stall.Duration; r.stall.since(action.Reason, p.Now) >= limit {
+	state := action.Reason
+	if action.Verb == PassOn {
+		state = cmp.Or(p.Progress, state)
+	}
+	if limit := p.Spec.Timeouts.Stall.Duration; r.stall.since(state, p.Now) >= limit {
 		return *stalled(action, limit)
 	}
 	return *action

@@ -57,6 +57,10 @@ func TestPoolsArePassedOnUnlessPausedOrStalled(t *testing.T) {
 	assert.Equal(t, policy.PassOn, run.NextPool(pools).Verb)
 	pools.Now = pools.Now.Add(time.Hour)
 	assert.Equal(t, "no progress for 15m0s: releasing logs: data is rolling", run.NextPool(pools).Reason)
+	pools.Progress = "one pod is missing"
+	assert.Equal(t, policy.PassOn, run.NextPool(pools).Verb)
+	pools.Now, pools.Reason = pools.Now.Add(time.Hour), "the quota says something else"
+	assert.Equal(t, policy.Fail, run.NextPool(pools).Verb, "a cause that changes is no progress")
 	pools.Finished = true
 	assert.Equal(t, policy.Done, run.NextPool(pools).Verb)
 }

@@ -35,6 +35,7 @@ func Racks(t *testing.T) {
 	t.Run("ControlRollsBothTogether", controlRollsBothTogether)
 	t.Run("FailoversRollInTurn", failoversRollInTurn)
 	t.Run("BadCommitStopsAtTheFirst", badCommitStopsAtTheFirst)
+	t.Run("AQuotaRefusesAPod", quotaRefusesAPod)
 	t.Run("PauseHoldsTheNext", pauseHoldsTheNext)
 }
 
@@ -155,11 +156,24 @@ func badCommitStopsAtTheFirst(t *testing.T) {
 	assert.Equal(t, []string{"dc1-0"}, observer.Report().Order())
 	assert.EqualValues(t, 1, get(env, standin.Cassandra, "dc2").GetGeneration())
 	assert.Contains(t, env.Kubectl("get", "events", "--field-selector=type=Warning"), "dc1-0 is not ready")
+	assert.Regexp(t, `dc1-0 is [\w ]+: container db .*exited with status`, env.Rackwave("status", "--namespace", env.Namespace).Stdout)
 
 	env.Repo.Replace(resourcesFile, "TOYDB_CRASH: bad", "RELEASE: two")
 	require.NoError(t, app.Push("Fix").Err())
 	assert.Equal(t, 1, observer.Report().MostDown)
 	assert.Len(t, env.ReadyMembers(), 4)
+}
+
+func quotaRefusesAPod(t *testing.T) {
+	env := prepare(t, standin.Cassandra, "datacenters.yaml", datacenters)
+	env.Repo.Replace(groupFile, "70s", "40s")
+	// Hooks state their resources, and the operator's pods do not.
+	env.Kubectl("create", "quota", "team", "--hard=requests.cpu=10")
+	env.Kubectl("patch", "quota", "team", "--subresource=status", "--type=merge", "--patch", `{"status":{"hard":{"requests.cpu":"10"},"used":{"requests.cpu":"0"}}}`)
+	require.Error(t, env.Deploy("app").Push("Start").Err())
+	const cause = `dc1-0 is missing: its pod cannot be created: pods "dc1-0" is forbidden: failed quota: team`
+	assert.Contains(t, env.Kubectl("get", "events", "--field-selector=type=Warning"), cause)
+	assert.Contains(t, env.Rackwave("status", "--namespace", env.Namespace).Stdout, cause)
 }
 
 func pauseHoldsTheNext(t *testing.T) {

@@ -16,26 +16,8 @@ import (
 
 	"github.com/rackwave/rackwave/internal/driver"
 	"github.com/rackwave/rackwave/internal/group"
-	"github.com/rackwave/rackwave/internal/operators"
 	"github.com/rackwave/rackwave/internal/policy"
 )
-
-// Operator returns the clients with which to follow an operator's resource.
-func (o *Observer) Operator() operators.Clients {
-	return operators.Clients{Kube: o.Kube, Dynamic: o.Dynamic, Namespace: o.Namespace}
-}
-
-func (o *Observer) addSelfRolling(ctx context.Context, g *Group, want group.Rack, now time.Time) error {
-	if want.Kind == group.Deployment {
-		return o.addDeployment(ctx, g, want, now)
-	}
-	state, err := operators.Observe(ctx, o.Operator(), want)
-	if err != nil {
-		return err
-	}
-	g.add(policy.Rack{Name: want.Ref(), Applied: state.Applied, SelfRolling: &policy.SelfRolling{Finished: state.Finished, Reason: state.Reason}})
-	return nil
-}
 
 func (o *Observer) addDeployment(ctx context.Context, g *Group, want group.Rack, now time.Time) error {
 	state := &policy.SelfRolling{NeedsPeers: true, Reason: "it does not exist yet"}
@@ -48,16 +30,9 @@ func (o *Observer) addDeployment(ctx context.Context, g *Group, want group.Rack,
 	if err != nil {
 		return err
 	}
-	selector, err := metav1.LabelSelectorAsSelector(live.Spec.Selector)
-	if err != nil {
-		return err
-	}
-	var pods []*corev1.Pod
-	for _, name := range slices.Sorted(maps.Keys(g.Pods)) {
-		if pod := g.livePod(name); pod != nil && selector.Matches(labels.Set(pod.Labels)) && pod.Labels[appsv1.StatefulSetPodNameLabel] == "" {
-			pods = append(pods, pod)
-			g.Members = append(g.Members, driver.Member{Name: name, Rack: want.Name, Pod: pod})
-		}
+	pods := g.podsOf(live)
+	for _, pod := range pods {
+		g.Members = append(g.Members, driver.Member{Name: pod.Name, Rack: want.Name, Pod: pod})
 	}
 	rack.Applied = live.Annotations[group.AnnotationHash] == want.Hash && live.Status.ObservedGeneration == live.Generation
 	rack.Replicas = int(ptr.Deref(live.Spec.Replicas, 1))
@@ -78,6 +53,18 @@ func (o *Observer) addDeployment(ctx context.Context, g *Group, want group.Rack,
 	}
 	g.add(rack)
 	return nil
+}
+
+// podsOf returns a Deployment's pods that have not finished, by name.
+func (w *World) podsOf(d *appsv1.Deployment) (pods []*corev1.Pod) {
+	// The API server stores no Deployment with an invalid selector.
+	selector, _ := metav1.LabelSelectorAsSelector(d.Spec.Selector)
+	for _, name := range slices.Sorted(maps.Keys(w.Pods)) {
+		if pod := w.livePod(name); pod != nil && selector.Matches(labels.Set(pod.Labels)) && pod.Labels[appsv1.StatefulSetPodNameLabel] == "" {
+			pods = append(pods, pod)
+		}
+	}
+	return pods
 }
 
 // replicaFailure returns the end of a sentence that says why a Deployment's pods cannot be created, or "".

@@ -130,8 +130,7 @@ func (o *Observer) Explain(ctx context.Context, g *Group) error {
 		case s.Pod == nil:
 		case s.needsEvents():
 			objects = append(objects, s.UID)
-		case s.needsClaims() && len(g.Sets) > 0:
-			// The hooks of a group without StatefulSets may not read claims.
+		case s.needsClaims():
 			claims = append(claims, s.claimNames()...)
 		}
 	}

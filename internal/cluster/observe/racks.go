@@ -39,9 +39,12 @@ func (o *Observer) Group(ctx context.Context, w *World, now time.Time) (*Group, 
 	}
 	g := &Group{World: w, spec: &o.Plan.Spec}
 	for _, want := range o.Plan.Racks {
-		add := o.addSelfRolling
-		if want.Kind == group.StatefulSet {
+		add := o.addOperated
+		switch want.Kind {
+		case group.StatefulSet:
 			add = o.addStatefulSet
+		case group.Deployment:
+			add = o.addDeployment
 		}
 		if err := add(ctx, g, want, now); err != nil {
 			return nil, fmt.Errorf("reading %s: %w", want.Ref(), err)
