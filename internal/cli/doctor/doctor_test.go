@@ -195,22 +195,29 @@ func TestEachCheckFindsItsFault(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			w := newWorld(t, c.engine)
-			c.change(w)
-			report, err := w.run(c.engine)
-			require.NoError(t, err)
-			results := slices.DeleteFunc(report.Results, func(r Result) bool { return r.Status == OK })
-			if c.want == "" {
-				assert.Empty(t, results)
-				return
-			}
-			require.Len(t, results, 1)
-			got := string(results[0].Status) + " " + results[0].Check + ": " + results[0].Message
-			assert.True(t, strings.HasPrefix(got, c.want), got)
-			assert.NotEmpty(t, results[0].Fix)
-			assert.Equal(t, results[0].Status == Finding, report.Findings == 1)
+			onlyResult(t, c.engine, c.change, c.want)
 		})
 	}
+}
+
+// onlyResult checks that a change leaves one result that is not OK, which starts as wanted, or none if nothing is wanted.
+func onlyResult(t *testing.T, engine group.Engine, change func(*world), want string) Result {
+	t.Helper()
+	w := newWorld(t, engine)
+	change(w)
+	report, err := w.run(engine)
+	require.NoError(t, err)
+	results := slices.DeleteFunc(report.Results, func(r Result) bool { return r.Status == OK })
+	if want == "" {
+		assert.Empty(t, results)
+		return Result{}
+	}
+	require.Len(t, results, 1)
+	got := string(results[0].Status) + " " + results[0].Check + ": " + results[0].Message
+	assert.True(t, strings.HasPrefix(got, want), got)
+	assert.NotEmpty(t, results[0].Fix)
+	assert.Equal(t, results[0].Status == Finding, report.Findings == 1)
+	return results[0]
 }
 
 func TestAnApplicationForAnotherClusterIsCheckedOnlyThere(t *testing.T) {

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -58,6 +59,10 @@ func (e *exam) try(ctx context.Context, pod *corev1.Pod) (admitted *corev1.Pod, 
 	}
 	created, err := e.racks.dryCreate(ctx, pods, &sample.Unstructured)
 	if isRefusal(err) {
+		// A refusal of the user says nothing of the pod, and leaves the check undone.
+		if allowed, reviewErr := e.racks.mayCreate(ctx, pods, pod.Namespace); !allowed {
+			return nil, nil, cmp.Or(reviewErr, err)
+		}
 		return nil, err, nil
 	}
 	if err != nil {

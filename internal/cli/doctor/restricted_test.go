@@ -3,7 +3,6 @@ package doctor
 import (
 	"errors"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -96,19 +95,16 @@ func TestARestrictionIsFoundWithWhatToSet(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			w := newWorld(t, group.ArgoCD)
-			c.change(w)
-			report, err := w.run(group.ArgoCD)
-			require.NoError(t, err)
-			results := slices.DeleteFunc(report.Results, func(r Result) bool { return r.Status == OK })
-			if c.want == "" {
-				assert.Empty(t, results)
-				return
-			}
-			require.Len(t, results, 1)
-			got := string(results[0].Status) + " " + results[0].Check + ": " + results[0].Message
-			assert.True(t, strings.HasPrefix(got, c.want), got)
-			assert.Contains(t, results[0].Fix, c.in)
+			assert.Contains(t, onlyResult(t, group.ArgoCD, c.change, c.want).Fix, c.in)
 		})
 	}
+}
+
+func TestAMeshIsUncheckedForAUserWhoMayNotCreatePods(t *testing.T) {
+	w := newWorld(t, group.ArgoCD)
+	forbidding("create pods")(w)
+	w.denies = func(user string, r right) bool { return user == "" && r.Resource == "pods" }
+	report, err := w.run(group.ArgoCD)
+	require.NoError(t, err)
+	assert.True(t, slices.ContainsFunc(report.Results, func(r Result) bool { return r.Check == "mesh" && r.Status == Unchecked }), report.Results)
 }
