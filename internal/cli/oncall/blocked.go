@@ -24,14 +24,17 @@ func (g *Group) hooks() metav1.ListOptions {
 	return metav1.ListOptions{LabelSelector: labels.Set{group.LabelGroup: g.Plan.Group, group.LabelRole: group.RoleHook}.String()}
 }
 
-// unplanned finds the groups that have a hook and no plan, as in a HelmRelease whose first hook has
-// not got as far as writing one. Only their hooks can be looked at. It finds none if it cannot read Jobs.
+// unplanned finds the groups of HelmReleases whose first hook has not got as far as writing
+// the plan. Only their hooks can be looked at. It finds none if it cannot read Jobs.
 func (c *Client) unplanned(ctx context.Context, name string, planned []*Group) (groups []*Group) {
 	jobs, err := c.kube.BatchV1().Jobs(c.namespace).List(ctx, metav1.ListOptions{LabelSelector: group.LabelRole + "=" + group.RoleHook})
 	if err != nil {
 		return nil
 	}
 	for _, job := range jobs.Items {
+		if !ofRelease(&job.Spec.Template.Spec) {
+			continue
+		}
 		plan := &group.Plan{Group: job.Labels[group.LabelGroup]}
 		same := func(g *Group) bool { return g.namespace == job.Namespace && g.Plan.Group == plan.Group }
 		if (name == "" || name == plan.Group) && !slices.ContainsFunc(planned, same) && !slices.ContainsFunc(groups, same) {

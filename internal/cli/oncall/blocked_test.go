@@ -15,6 +15,7 @@ import (
 
 	"github.com/rackwave/rackwave/internal/cli/oncall"
 	"github.com/rackwave/rackwave/internal/cluster/clustertest"
+	"github.com/rackwave/rackwave/internal/group"
 )
 
 const (
@@ -69,6 +70,18 @@ func TestStatusSaysWhatRefusesAReleasesFirstHook(t *testing.T) {
 		require.NoError(t, err)
 		require.Len(t, statuses, 1)
 		assert.Regexp(t, `^db/store \(opensearch\) .* 3/3\n`, statuses[0].Text())
+	})
+}
+
+func TestTheHookOfAGroupThatWasRemovedIsNotShown(t *testing.T) {
+	clustertest.Run(t, func(t *testing.T, c *clustertest.Cluster) {
+		c.RefusePods(func(*corev1.Pod) string { return overQuota })
+		require.Error(t, c.App("shop").Sync(source("db:1")...))
+		require.NoError(t, c.Kube.CoreV1().ConfigMaps(clustertest.Namespace).Delete(t.Context(), group.PlanName("store"), metav1.DeleteOptions{}))
+		require.NotNil(t, clustertest.Get[*batchv1.Job](c, prepareJob))
+		statuses, err := client(t, c).Statuses(t.Context(), "")
+		require.NoError(t, err)
+		assert.Empty(t, statuses)
 	})
 }
 

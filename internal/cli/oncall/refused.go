@@ -17,12 +17,9 @@ func (g *Group) refusedStep(pods []corev1.Pod, last *StepStatus) *StepStatus {
 		if pod.Status.Phase != corev1.PodFailed {
 			continue
 		}
-		ofRelease := slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool {
-			return slices.ContainsFunc(c.Args, func(arg string) bool { return strings.HasPrefix(arg, "--release=") })
-		})
 		for _, container := range pod.Status.ContainerStatuses {
 			end := container.State.Terminated
-			if !ofRelease || container.Name != group.HookContainer || end == nil {
+			if !ofRelease(&pod.Spec) || container.Name != group.HookContainer || end == nil {
 				continue
 			}
 			if message := strings.TrimPrefix(end.Message, g.Plan.Group+": "); strings.HasPrefix(message, "refused: ") && (last == nil || last.Message != message) {
@@ -31,4 +28,11 @@ func (g *Group) refusedStep(pods []corev1.Pod, last *StepStatus) *StepStatus {
 		}
 	}
 	return nil
+}
+
+// ofRelease reports whether a hook is a HelmRelease's.
+func ofRelease(hook *corev1.PodSpec) bool {
+	return slices.ContainsFunc(hook.Containers, func(c corev1.Container) bool {
+		return slices.ContainsFunc(c.Args, func(arg string) bool { return strings.HasPrefix(arg, "--release=") })
+	})
 }
