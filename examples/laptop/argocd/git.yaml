@@ -30,7 +30,7 @@ spec:
       containers:
       - name: git
         # It has git, and the node pulls it anyway.
-        image: quay.io/argoproj/argocd:v3.2.11
+        image: quay.io/argoproj/argocd:v3.5.3
         command:
         - sh
         - -ec

@@ -4,7 +4,7 @@ kind: Kustomization
 namespace: argocd
 resources:
 - namespace.yaml
-- https://raw.githubusercontent.com/argoproj/argo-cd/v3.2.11/manifests/install.yaml
+- https://raw.githubusercontent.com/argoproj/argo-cd/v3.5.3/manifests/install.yaml
 - git.yaml
 # What `rackwave install argocd` prints for the image rackwave:dev.
 components:
