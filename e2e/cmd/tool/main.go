@@ -13,6 +13,7 @@ import (
 
 var installers = map[string]func() (string, error){
 	"argocd":               tools.ArgoCD,
+	"elastic-operator":     tools.ECK,
 	"golangci-lint":        tools.Linter,
 	"helm":                 tools.Kubernetes,
 	"helm-controller":      tools.HelmController,
