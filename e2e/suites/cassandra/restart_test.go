@@ -107,6 +107,7 @@ func (r *ring) withoutRackwaveARollFailsQuorumOperations() {
 	traffic := r.client.Start("shop.rows")
 	r.Await("a first write", func() error { return atLeast(1, len(traffic.Tally().Written)) })
 	require.Empty(r.T, traffic.Tally().Failures)
+	r.WithoutGuard()
 	r.app.Options.Plain = true
 	r.edit("384M", "400M")
 	r.app.Commit("Change the heap, with Argo CD alone")

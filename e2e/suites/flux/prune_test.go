@@ -105,6 +105,9 @@ func TestARackThatLeavesAndJoinsTheGroupKeepsItsPods(t *testing.T) {
 func TestAStatefulSetThatGetsAGroupOfItsOwnKeepsItsPods(t *testing.T) {
 	s := newStore(t, lab.FluxOptions{})
 	s.Group.Racks = []string{"store-a", "store-b"}
+	// Without another workload, the step workloads would lose its folder and hold the old ready back.
+	s.Files["other.yaml"] = `{apiVersion: apps/v1, kind: Deployment, metadata: {name: other}, spec: {replicas: 0,
+  selector: {matchLabels: {app: other}}, template: {metadata: {labels: {app: other}}, spec: {containers: [{name: other, image: toydb}]}}}}`
 	pods := s.Start().UIDs()
 	suspend := func(suspended bool) {
 		s.Kubectl("patch", "kustomization", s.Namespace+"-cluster", "--namespace", lab.FluxNamespace, "--type=merge", fmt.Sprintf(`--patch={"spec":{"suspend":%t}}`, suspended))

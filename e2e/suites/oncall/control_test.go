@@ -171,6 +171,7 @@ func TestRemovingRackwaveFromAnUnsettledGroupControl(t *testing.T) {
 	})
 
 	observer := s.Observe()
+	s.WithoutGuard()
 	app.Options.Plain = true
 	s.Repo.Write("README", "Rackwave is gone.")
 	s.Commit("Remove Rackwave")
