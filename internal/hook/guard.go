@@ -31,6 +31,9 @@ const guardPatience = 10 * time.Second
 type probe struct {
 	policy string
 	send   func(context.Context, metav1.PatchOptions) error
+	// contested says that the cluster's own rules may deny the request too, though a roll does not need it:
+	// they may forbid scaling, or a live rack may break one that came after it.
+	contested bool
 }
 
 // checkGuard returns a refusal if the group needs the guard and a part of it is not in force.
@@ -70,8 +73,8 @@ func (h *hook) missingPolicies(ctx context.Context) (missing []string, err error
 		case err == nil || apierrors.IsAlreadyExists(err):
 			missing = append(missing, "rackwave-"+p.policy)
 		case strings.Contains(err.Error(), probeReply):
-		case (p.policy == "recreation" || p.policy == "staged") && (apierrors.IsInvalid(err) || apierrors.IsForbidden(err)):
-			// A live rack may break a rule that came after it. The API server reports only its first objection.
+		case p.contested && (apierrors.IsInvalid(err) || apierrors.IsForbidden(err)):
+			// The API server reports only its first objection.
 			h.log.Printf("could not tell whether the policy rackwave-%s is in force: %v", p.policy, err)
 		default:
 			return nil, err
@@ -88,7 +91,7 @@ func (h *hook) probes(ctx context.Context) ([]probe, error) {
 		_, err := h.kube.CoreV1().ConfigMaps(h.Namespace).Patch(ctx, h.planObject.Name, types.MergePatchType, noChange, options)
 		return err
 	}
-	probes := []probe{{"racks", patchPlan}, {"owner", patchPlan}, {"hooks", patchPlan}}
+	probes := []probe{{policy: "racks", send: patchPlan}, {policy: "owner", send: patchPlan}, {policy: "hooks", send: patchPlan}}
 
 	sets := h.kube.AppsV1().StatefulSets(h.Namespace)
 	live, err := sets.List(ctx, metav1.ListOptions{LabelSelector: group.LabelGroup})
@@ -111,9 +114,9 @@ func (h *hook) probes(ctx context.Context) ([]probe, error) {
 		_, err := sets.Create(ctx, twin, metav1.CreateOptions{DryRun: options.DryRun, FieldManager: options.FieldManager})
 		return err
 	}
-	probes = append(probes, probe{"scale", scale}, probe{"recreation", create})
+	probes = append(probes, probe{policy: "scale", send: scale, contested: true}, probe{policy: "recreation", send: create, contested: true})
 	if h.Engine == group.Helm {
-		probes = append(probes, probe{"staged", create})
+		probes = append(probes, probe{policy: "staged", send: create, contested: true})
 	}
 	return probes, nil
 }
