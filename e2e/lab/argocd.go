@@ -76,8 +76,11 @@ func (a *ArgoCD) startServers(c *Cluster) error {
 	}
 	_, redisErr := c.Daemon("redis", nil, "redis-server", "--bind", "127.0.0.1", "--save", "")
 	_, pluginErr := a.run(c, "cmp-server", "--config-dir-path="+filepath.Join(tools.Checkout(), "plugin"))
-	_, repoErr := a.run(c, "repo-server", "--address=127.0.0.1", "--metrics-address=127.0.0.1", "--disable-tls",
-		"--redis=127.0.0.1:6379", "--redis-compress=none")
+	flags := []string{"--address=127.0.0.1", "--metrics-address=127.0.0.1", "--disable-tls", "--redis=127.0.0.1:6379", "--redis-compress=none"}
+	if tools.ArgoCDMajor() == "3" {
+		flags = append(flags, "--client-ca-path=") // Its default is refused together with --disable-tls.
+	}
+	_, repoErr := a.run(c, "repo-server", flags...)
 	return errors.Join(redisErr, pluginErr, repoErr)
 }
 

@@ -35,9 +35,12 @@ func Linter() (string, error) {
 	return Conda("golangci-lint", "2.12.2", "golangci-lint=2.12.2")
 }
 
-// ArgoCD builds bin/argocd, of the major version that the variable ARGOCD names. The default is 2.
+// ArgoCDMajor returns the major version of Argo CD that the variable ARGOCD names. The default is 2.
+func ArgoCDMajor() string { return cmp.Or(os.Getenv("ARGOCD"), "2") }
+
+// ArgoCD builds bin/argocd, of the version that ArgoCDMajor returns.
 func ArgoCD() (string, error) {
-	major := cmp.Or(os.Getenv("ARGOCD"), "2")
+	major := ArgoCDMajor()
 	dir, known := map[string]string{"2": "e2e/argocd", "3": "e2e/argocd3"}[major]
 	if !known {
 		return "", fmt.Errorf("ARGOCD is %q: the lab has Argo CD 2 and 3", major)
