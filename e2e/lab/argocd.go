@@ -116,7 +116,7 @@ func (a *ArgoCD) run(c *Cluster, component string, args ...string) (*exec.Cmd, e
 	env := []string{
 		"ARGOCD_BINARY_NAME=argocd-" + component, "ARGOCD_FAKE_IN_CLUSTER=true", "ARGOCD_GPG_ENABLED=false",
 		"ARGOCD_PLUGINSOCKFILEPATH=" + scratch, "ARGOCD_TLS_DATA_PATH=" + scratch, "ARGOCD_SSH_DATA_PATH=" + scratch,
-		"ARGOCD_CMP_WORKDIR=" + c.path("tmp"),
+		"ARGOCD_CMP_WORKDIR=" + c.path("tmp"), "PATH=" + os.Getenv("PATH") + ":" + filepath.Join(a.dir, "bin"),
 	}
 	if !c.stock {
 		// Instead of pausing after each wave, it takes half a second's events in one comparison.

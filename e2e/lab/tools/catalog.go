@@ -46,7 +46,7 @@ func ArgoCD() (string, error) {
 		return "", fmt.Errorf("ARGOCD is %q: the lab has Argo CD 2 and 3", major)
 	}
 	module := "github.com/argoproj/argo-cd/v" + major
-	return GoTool{Name: "argocd", Dir: dir, Module: module, Package: module + "/cmd", CRDs: "manifests/crds"}.Install()
+	return GoTool{Name: "argocd", Dir: dir, Module: module, Package: module + "/cmd", CRDs: "manifests/crds", Script: "hack/git-verify-wrapper.sh"}.Install()
 }
 
 // Flux builds bin/kustomize-controller.

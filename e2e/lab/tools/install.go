@@ -67,6 +67,7 @@ type GoTool struct {
 	Module  string // that holds the program
 	Package string // of the program
 	CRDs    string // a folder of Module, copied to the folder's crds
+	Script  string // a file of Module that the program runs, if any, copied to the folder's bin
 }
 
 // Install builds the pinned version and returns the folder that holds bin and crds.
@@ -83,6 +84,11 @@ func (t GoTool) Install() (string, error) {
 		source, err := Run(pin, "go", "list", "-m", "-f", "{{.Dir}}", t.Module)
 		if err != nil {
 			return err
+		}
+		if t.Script != "" {
+			if _, err := Run(source, "install", t.Script, filepath.Join(dir, "bin")); err != nil {
+				return err
+			}
 		}
 		return os.CopyFS(filepath.Join(dir, "crds"), os.DirFS(filepath.Join(source, t.CRDs)))
 	})
