@@ -207,7 +207,11 @@ func TestLapsedPauseLosesNoWrite(t *testing.T) {
 			h.must("redis-0", redisPort, "CLIENT", "UNPAUSE")
 			acknowledged := h.do(h.pod("redis-0"), redisPort, "SET", "late", "write").Err() == nil
 			assert.Equal(t, c.control, acknowledged)
-			h.repair(h.client())
+			if c.control {
+				h.repairAlone() // Without the fence, a client's writes could be lost as well.
+			} else {
+				h.repair(h.client())
+			}
 			assert.ErrorIs(t, h.do(h.primary(), redisPort, "GET", "late").Err(), goredis.Nil)
 		})
 	}
@@ -322,14 +326,19 @@ func (h *hook) dieAt(words string, delivered bool) {
 	require.NotEmpty(h.t, h.journal)
 }
 
-// repair is the start of the next hook.
+// repair is the start of the next hook, which must lose none of the client's writes.
 func (h *hook) repair(client *redis.Client) {
+	h.t.Helper()
+	h.repairAlone()
+	assert.Zero(h.t, client.Stop().Lost)
+}
+
+func (h *hook) repairAlone() {
 	h.t.Helper()
 	h.restart()
 	h.act(h.Restore)
 	h.assertNothingLeft()
 	h.awaitRest()
-	assert.Zero(h.t, client.Stop().Lost)
 }
 
 func (h *hook) assertNothingLeft() {
