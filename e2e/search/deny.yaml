@@ -14,7 +14,7 @@ spec:
       operations: [CREATE, UPDATE]
       resources: [RESOURCE]
   validations:
-  - expression: has(object.deleteOptions) && has(object.deleteOptions.dryRun)
+  - expression: request.dryRun
     message: held by the test
 ---
 apiVersion: admissionregistration.k8s.io/v1

@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/rackwave/rackwave/internal/cluster/kube"
 	"github.com/rackwave/rackwave/internal/group"
@@ -50,7 +51,7 @@ func (h *hook) perform(ctx context.Context, a policy.Action) error {
 		return h.driver.Drain(ctx, a.Members[0])
 	case policy.Shrink:
 		set := h.seen.Sets[a.Rack]
-		return h.scale(ctx, set, *set.Spec.Replicas-1)
+		return h.scale(ctx, set, *set.Spec.Replicas-1, nil)
 	case policy.Stop:
 		return h.stop(ctx)
 	case policy.Adjust:
@@ -106,11 +107,11 @@ func (h *hook) grant(ctx context.Context, a policy.Action) error {
 }
 
 // scale tests the old number, so that a repeated request cannot remove a second member.
-func (h *hook) scale(ctx context.Context, set *appsv1.StatefulSet, replicas int32) error {
+func (h *hook) scale(ctx context.Context, set *appsv1.StatefulSet, replicas int32, dryRun []string) error {
 	patch := fmt.Appendf(nil, `[{"op":"test","path":"/spec/replicas","value":%d},{"op":"replace","path":"/spec/replicas","value":%d}]`, *set.Spec.Replicas, replicas)
 	return h.kube.AppsV1().RESTClient().Patch(types.JSONPatchType).
 		Namespace(h.Namespace).Resource("statefulsets").Name(set.Name).SubResource("scale").
-		Param("fieldManager", passingManager).Body(patch).Do(ctx).Error()
+		VersionedParams(&metav1.PatchOptions{FieldManager: passingManager, DryRun: dryRun}, scheme.ParameterCodec).Body(patch).Do(ctx).Error()
 }
 
 // stop deletes the pods itself. Under OrderedReady, Kubernetes would wait for
@@ -121,7 +122,7 @@ func (h *hook) stop(ctx context.Context) error {
 		h.shutDown(ctx)
 	}
 	for _, set := range running {
-		if err := h.scale(ctx, set, 0); err != nil {
+		if err := h.scale(ctx, set, 0, nil); err != nil {
 			return err
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
+	"k8s.io/utils/ptr"
 
 	"github.com/rackwave/rackwave/internal/cluster/kube"
 	"github.com/rackwave/rackwave/internal/group"
@@ -59,6 +60,9 @@ func (h *hook) compareRacks(ctx context.Context) error {
 			continue
 		}
 		change := statefulset.Compare(set, &rack, &h.plan.Spec, claims)
+		if err := h.tryShrinking(ctx, set, ptr.Deref(rack.Replicas, *set.Spec.Replicas), &change); err != nil {
+			return err
+		}
 		if err := h.tryGrowth(ctx, rack.Name, &change); err != nil {
 			return err
 		}
@@ -66,6 +70,12 @@ func (h *hook) compareRacks(ctx context.Context) error {
 			return err
 		}
 		h.changes[rack.Name] = &change
+	}
+	for _, set := range world.Census.Departed() {
+		h.changes[set.Name] = &statefulset.Change{}
+		if err := h.tryShrinking(ctx, set, 0, h.changes[set.Name]); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -85,6 +95,21 @@ func (h *hook) noteChanges(racks []policy.Rack) {
 			rack.Edits.Recreate = fmt.Sprintf("recreating %s around its pods, for %s", rack.Name, strings.Join(change.Recreate, " and "))
 		}
 	}
+}
+
+// tryShrinking asks the API server, by a dry run, whether a rack may be scaled down.
+// The drain or the shutdown comes before the real request, and may not be reversible.
+func (h *hook) tryShrinking(ctx context.Context, set *appsv1.StatefulSet, replicas int32, change *statefulset.Change) error {
+	if replicas >= *set.Spec.Replicas {
+		return nil
+	}
+	err := h.scale(ctx, set, replicas, []string{metav1.DryRunAll})
+	if !apierrors.IsForbidden(err) && !apierrors.IsInvalid(err) && !apierrors.IsBadRequest(err) {
+		return err
+	}
+	change.Refusals = append(change.Refusals, fmt.Sprintf("%s: the API server would not let it be scaled to %d (%v): revert the commit, or let the hooks' ServiceAccount scale it",
+		set.Name, replicas, err))
+	return nil
 }
 
 // tryGrowth asks the API server, by a dry run, whether the claims can grow. A

@@ -1,7 +1,9 @@
 package guard_test
 
 import (
+	_ "embed"
 	"errors"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -57,6 +59,24 @@ func TestCorePrepareNamesTheMissingPolicies(t *testing.T) {
 		return u.asHook("db").create(foreign, "All")
 	})
 	require.ErrorContains(t, u.prepare(""), "missing: rackwave-scale, rackwave-recreation)")
+}
+
+//go:embed testdata/ban.yaml
+var scalingBan string
+
+func TestCoreUnderABanOnScalingPrepareRefusesOnlyToRemoveMembers(t *testing.T) {
+	u := newUser(t).start("db", "", "a")
+	u.Apply(strings.ReplaceAll(scalingBan, "NAMESPACE", u.Namespace))
+	u.Await("the API server to load the ban", func() error {
+		if u.patchScale("a", "{}", dryRun("test")) == nil {
+			return errors.New("it has not")
+		}
+		return nil
+	})
+	require.NoError(t, u.prepare(""))
+	err := u.prepare("stopped: true,")
+	require.ErrorContains(t, err, "refused: a: the API server would not let it be scaled to 0")
+	assert.ErrorContains(t, err, "no scaling here")
 }
 
 func TestCoreControl(t *testing.T) {
