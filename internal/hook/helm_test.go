@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/rackwave/rackwave/internal/cli/oncall"
 	"github.com/rackwave/rackwave/internal/cluster/clustertest"
 	"github.com/rackwave/rackwave/internal/cluster/history"
 	"github.com/rackwave/rackwave/internal/cluster/kube"
@@ -64,6 +65,21 @@ func (r released) editGroup(from, to string) {
 	require.Contains(r.t, string(text), from)
 	r.release.Object = manifest.New(nil)
 	require.NoError(r.t, r.release.Object.UnmarshalJSON([]byte(strings.Replace(string(text), from, to, 1))))
+}
+
+func TestStatusShowsTheRefusalOfAReleasesFirstHook(t *testing.T) {
+	clustertest.Run(t, func(t *testing.T, c *clustertest.Cluster) {
+		r := released{newStore(t, c), c.Release("shop")}
+		r.adopt()
+		r.editGroup("racks: [a, b]", `racks: [a, b]\n          stopped: true`)
+		require.ErrorContains(t, r.upgrade(), "run `rackwave adopt`")
+		client, err := oncall.NewClient(c.REST, clustertest.Namespace)
+		require.NoError(t, err)
+		statuses, err := client.Statuses(t.Context(), "store")
+		require.NoError(t, err)
+		require.Len(t, statuses, 1)
+		assert.Regexp(t, "(?s)has no plan yet.*run `rackwave adopt`", statuses[0].Text())
+	})
 }
 
 func TestAHelmReleaseRollsGrowsAndDrainsByItsValuesAlone(t *testing.T) {

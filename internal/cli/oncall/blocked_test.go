@@ -63,6 +63,8 @@ func TestStatusSaysWhatRefusesAReleasesFirstHook(t *testing.T) {
 		}
 		_, err := client(t, c).Statuses(t.Context(), "other")
 		require.ErrorContains(t, err, `there is no group "other"`)
+		_, err = client(t, c).Group(t.Context(), "store")
+		require.ErrorContains(t, err, "group store has no plan yet")
 
 		c.RefusePods(nil)
 		require.NoError(t, release.Upgrade(chart[1:]...))

@@ -57,10 +57,13 @@ type Group struct {
 // Groups finds the group of a name, or every group if the name is empty.
 func (c *Client) Groups(ctx context.Context, name string) ([]*Group, error) {
 	groups, err := c.planned(ctx, name)
-	if err == nil && name != "" && len(groups) == 0 {
-		err = c.unknown(name)
+	switch {
+	case err != nil || name == "" || len(groups) > 0:
+		return groups, err
+	case len(c.unplanned(ctx, name, nil)) > 0:
+		return nil, fmt.Errorf("group %s has no plan yet, since its release's first hook has not written one", name)
 	}
-	return groups, err
+	return nil, c.unknown(name)
 }
 
 func (c *Client) unknown(name string) error {
