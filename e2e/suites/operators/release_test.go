@@ -115,7 +115,7 @@ func TestReleaseOfABadSettingStopsAtTheFirstPool(t *testing.T) {
 	observer := env.Observe()
 	env.Repo.Replace(resourcesFile, "old.setting", "TOYDB_CRASH")
 	require.Error(t, app.Push("Break").Err())
-	assert.Contains(t, env.Kubectl("get", "events", "--field-selector=type=Warning"), "logs-data-a-0 is not ready")
+	assert.Regexp(t, `logs-data-a-0 is not ready.*; logs-data-a-0 .*(crash|exit)`, env.Kubectl("get", "events", "--field-selector=type=Warning"))
 	assert.Equal(t, []string{"logs-data-a-0"}, observer.Report().Order())
 
 	env.Repo.Replace(resourcesFile, "TOYDB_CRASH", "old.setting")
