@@ -215,7 +215,13 @@ func (a *ArgoApp) outcome(status ArgoStatus) Outcome {
 // Terminate ends the running sync, as `argocd app terminate-op` does.
 func (a *ArgoApp) Terminate() Outcome {
 	a.env.T.Helper()
-	a.Patch(`{"status":{"operationState":{"phase":"Terminating"}}}`)
+	started := a.Status().OperationState.StartedAt
+	// The controller writes the phase without a precondition, and so can overwrite the request.
+	for overwritten := true; overwritten; {
+		a.Patch(`{"status":{"operationState":{"phase":"Terminating"}}}`)
+		state := a.AwaitStatus("the termination", func(s ArgoStatus) bool { return s.OperationState.Phase != "Terminating" }).OperationState
+		overwritten = state.Phase == "Running" && state.StartedAt.Equal(&started)
+	}
 	return a.AwaitSync()
 }
 
