@@ -109,9 +109,13 @@ func (h *hook) grant(ctx context.Context, a policy.Action) error {
 // scale tests the old number, so that a repeated request cannot remove a second member.
 func (h *hook) scale(ctx context.Context, set *appsv1.StatefulSet, replicas int32, dryRun []string) error {
 	patch := fmt.Appendf(nil, `[{"op":"test","path":"/spec/replicas","value":%d},{"op":"replace","path":"/spec/replicas","value":%d}]`, *set.Spec.Replicas, replicas)
-	return h.kube.AppsV1().RESTClient().Patch(types.JSONPatchType).
-		Namespace(h.Namespace).Resource("statefulsets").Name(set.Name).SubResource("scale").
-		VersionedParams(&metav1.PatchOptions{FieldManager: passingManager, DryRun: dryRun}, scheme.ParameterCodec).Body(patch).Do(ctx).Error()
+	return h.patchScale(ctx, set.Name, types.JSONPatchType, patch, metav1.PatchOptions{FieldManager: passingManager, DryRun: dryRun})
+}
+
+func (h *hook) patchScale(ctx context.Context, rack string, kind types.PatchType, patch []byte, options metav1.PatchOptions) error {
+	return h.kube.AppsV1().RESTClient().Patch(kind).
+		Namespace(h.Namespace).Resource("statefulsets").Name(rack).SubResource("scale").
+		VersionedParams(&options, scheme.ParameterCodec).Body(patch).Do(ctx).Error()
 }
 
 // stop deletes the pods itself. Under OrderedReady, Kubernetes would wait for

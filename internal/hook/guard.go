@@ -11,7 +11,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/utils/ptr"
 
 	"github.com/rackwave/rackwave/internal/group"
@@ -105,9 +104,7 @@ func (h *hook) probes(ctx context.Context) ([]probe, error) {
 	}
 	rack := &live.Items[i]
 	scale := func(ctx context.Context, options metav1.PatchOptions) error {
-		return h.kube.AppsV1().RESTClient().Patch(types.MergePatchType).
-			Namespace(h.Namespace).Resource("statefulsets").Name(rack.Name).SubResource("scale").
-			VersionedParams(&options, scheme.ParameterCodec).Body(noChange).Do(ctx).Error()
+		return h.patchScale(ctx, rack.Name, types.MergePatchType, noChange, options)
 	}
 	create := func(ctx context.Context, options metav1.PatchOptions) error {
 		twin := &appsv1.StatefulSet{ObjectMeta: metav1.ObjectMeta{Name: rack.Name, Labels: rack.Labels, Annotations: rack.Annotations}, Spec: rack.Spec}

@@ -104,7 +104,7 @@ func (h *hook) tryShrinking(ctx context.Context, set *appsv1.StatefulSet, replic
 		return nil
 	}
 	err := h.scale(ctx, set, replicas, []string{metav1.DryRunAll})
-	if !apierrors.IsForbidden(err) && !apierrors.IsInvalid(err) && !apierrors.IsBadRequest(err) {
+	if !rejected(err) {
 		return err
 	}
 	change.Refusals = append(change.Refusals, fmt.Sprintf("%s: the API server would not let it be scaled to %d (%v): revert the commit, or let the hooks' ServiceAccount scale it",

@@ -56,7 +56,7 @@ func (h *hook) tryRecreation(ctx context.Context, name string, change *statefuls
 		return err
 	}
 	_, err = h.anyStatefulSets().Create(ctx, asNew(set), metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
-	if apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || apierrors.IsBadRequest(err) {
+	if rejected(err) {
 		change.Refusals = append(change.Refusals, fmt.Sprintf("%s: it must be recreated for %s, and the API server would not accept its replacement (%v): sync the commit's other changes first, and this one afterwards",
 			name, strings.Join(change.Recreate, " and "), err))
 	} else if !apierrors.IsAlreadyExists(err) {
