@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/rackwave/rackwave/internal/driver"
@@ -61,5 +62,13 @@ func TestPauseIsLiftedOnlyOnceTheFailoverIsDecided(t *testing.T) {
 	v.r("r1").Role, v.s("s2").master.Epoch, v.s("s2").advertised.host = "master", 1, "r1"
 	successor, err = v.successor("r0")
 	assert.NoError(t, err)
+	assert.Equal(t, &address{"r1", "1"}, successor)
+
+	v.r("r0").ReadOnly = "0"
+	_, err = v.successor("r0")
+	require.ErrorContains(t, err, "the Sentinel of s0 does not name r1", "clients would go back to a replica that takes writes")
+	v.s("s0").advertised.host, v.s("s1").advertised.host = "r1", "r1"
+	successor, err = v.successor("r0")
+	require.NoError(t, err)
 	assert.Equal(t, &address{"r1", "1"}, successor)
 }

@@ -64,6 +64,11 @@ func (v *view) successor(paused string) (*address, error) {
 	}
 	if newest := v.newest(); newest != nil {
 		if elected := v.serverByID(newest.elected()); elected != nil && elected != m && elected.redis.isPrimary() {
+			// A writable replica would acknowledge the writes of clients that a Sentinel still sends to it.
+			behind := first(filter(v.sentinels(), func(other *member) bool { return other.sentinel.advertised != newest.advertised }))
+			if behind != nil && m.redis.writableReplica() {
+				return nil, fmt.Errorf("the Sentinel of %s does not name %s as the primary yet", behind.name, elected.name)
+			}
 			return &newest.advertised, nil
 		}
 	}
